@@ -1,0 +1,101 @@
+//! `carbon.toml`: the settings of `carbon index`, in a file.
+
+use std::{
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, anyhow, bail, ensure};
+use carbon_idl::IdlSpec;
+use toml::de::{DeTable, DeValue};
+
+use crate::selection::{Selection, is_url};
+
+const MAX_CONFIG_BYTES: u64 = 1 << 20;
+const KEYS: &str = "idl, source, db, from_slot, to_slot, include_failed, strict";
+
+/// The settings, with relative paths taken from the file's folder.
+#[derive(Default)]
+pub(crate) struct Config {
+    pub(crate) selection: Selection,
+    pub(crate) source: Vec<PathBuf>,
+    pub(crate) db: Option<PathBuf>,
+}
+
+impl Config {
+    /// No message quotes a value or a line, since either may hold a key.
+    pub(crate) fn load(file: &Path) -> anyhow::Result<Self> {
+        let read = || {
+            let mut bytes = Vec::new();
+            File::open(file)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+            ensure!(bytes.len() as u64 <= MAX_CONFIG_BYTES, "over the limit of 1 MiB for a config");
+            Self::parse(
+                &encoding_rs::UTF_8.decode(&bytes).0,
+                file.parent().unwrap_or(Path::new("")),
+            )
+        };
+        read().with_context(|| file.display().to_string())
+    }
+
+    fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
+        let line = |offset: usize| text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
+        let table = DeTable::parse(text).map_err(|error| {
+            anyhow!("line {}: {}", line(error.span().unwrap_or_default().start), error.message())
+        })?;
+        let mut config = Self::default();
+        for (key, value) in table.get_ref() {
+            let set = config.set(&key.get_ref().replace('-', "_"), value.get_ref(), folder);
+            set.with_context(|| format!("line {}: {:?}", line(key.span().start), key.get_ref()))?;
+        }
+        Ok(config)
+    }
+
+    fn set(&mut self, key: &str, value: &DeValue, folder: &Path) -> anyhow::Result<()> {
+        let locate = |text: String| match PathBuf::from(text) {
+            url if is_url(&url) => url,
+            path => folder.join(path),
+        };
+        let spec = |text: &String| IdlSpec::from(text.as_str()).relative_to(folder);
+        match key {
+            "idl" => self.selection.idl = texts(value)?.iter().map(spec).collect(),
+            "source" => self.source = texts(value)?.into_iter().map(locate).collect(),
+            "db" => self.db = Some(locate(text(value)?)),
+            "from_slot" => self.selection.from_slot = Some(slot(value)?),
+            "to_slot" => self.selection.to_slot = Some(slot(value)?),
+            "include_failed" => self.selection.include_failed = Some(flag(value)?),
+            "strict" => self.selection.strict = Some(flag(value)?),
+            _ => bail!("unknown key; the keys are {KEYS}"),
+        }
+        Ok(())
+    }
+}
+
+/// A string, with `${VAR}` read from the environment.
+fn text(value: &DeValue) -> anyhow::Result<String> {
+    let expanded = shellexpand::env(value.as_str().context("expected a string")?)
+        .map_err(|error| anyhow!("the environment variable {} is not set", error.var_name))?;
+    ensure!(!expanded.is_empty(), "the value is empty");
+    Ok(expanded.into_owned())
+}
+
+fn texts(value: &DeValue) -> anyhow::Result<Vec<String>> {
+    match value.as_array() {
+        Some(items) => items.iter().map(|item| text(item.get_ref())).collect(),
+        None => Ok(vec![text(value)?]),
+    }
+}
+
+fn slot(value: &DeValue) -> anyhow::Result<u64> {
+    let slot = match value {
+        DeValue::Integer(number) => u64::from_str_radix(number.as_str(), number.radix()).ok(),
+        DeValue::String(_) => text(value)?.parse().ok(),
+        _ => None,
+    };
+    slot.context("expected a slot number")
+}
+
+fn flag(value: &DeValue) -> anyhow::Result<bool> {
+    let flag = if value.is_str() { text(value)?.parse().ok() } else { value.as_bool() };
+    flag.context("expected true or false")
+}

@@ -1,0 +1,65 @@
+//! The `carbon` command.
+
+mod config;
+mod decode;
+mod index;
+mod progress;
+mod report;
+mod selection;
+mod status;
+
+use std::{io, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+/// Indexes Solana programs from their IDLs.
+#[derive(Parser)]
+#[command(name = "carbon", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Index(index::Args),
+    Decode(decode::Args),
+    Status(status::Args),
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    progress::init_logging();
+    match run(command) {
+        Ok(()) => ExitCode::SUCCESS,
+        // The reader, such as `head`, has all that it wants.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Index(args) => index::run(args).await,
+            Command::Decode(args) => decode::run(args).await,
+            Command::Status(args) => status::run(&args),
+        }
+    });
+    // A read from a pipe that never ends must not keep a stopped run alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+fn is_broken_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// A pipeline's error as one plain message.
+fn plain(error: carbon_core::error::Error) -> anyhow::Error {
+    anyhow::anyhow!(error.cause_text())
+}

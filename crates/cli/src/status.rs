@@ -1,0 +1,77 @@
+//! `carbon status`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use carbon_store::{SlotRun, SqliteStore, Status};
+
+use crate::{
+    index::DEFAULT_DB,
+    report::{self, count},
+    selection::refuse_url,
+};
+
+const RUNS_SHOWN: usize = 8;
+
+/// Show the slots, rows and undecoded counts that a database holds
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  carbon status --db pump.db --json")]
+pub(crate) struct Args {
+    /// The SQLite file to read
+    #[arg(long, value_name = "PATH", default_value = DEFAULT_DB)]
+    db: PathBuf,
+    /// Print one JSON object, which lists empty tables too
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
+    refuse_url(&args.db, "the database", "a SQLite file")?;
+    let status = SqliteStore::status(&args.db)?;
+    let mut out = io::stdout().lock();
+    if args.json {
+        writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?;
+    } else {
+        print(&mut out, &status)?;
+    }
+    Ok(())
+}
+
+fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
+    for cursor in &status.cursors {
+        let (name, first, last) = (&cursor.name, cursor.first_slot, cursor.last_slot);
+        writeln!(out, "Slots {first} to {last}: complete (cursor {name:?})")?;
+    }
+    if !status.loose_slots.is_empty() {
+        let runs = &status.loose_slots;
+        let slots = runs.iter().map(|run| run.last_slot - run.first_slot + 1).sum();
+        let mut shown: Vec<_> = runs.iter().take(RUNS_SHOWN).map(describe).collect();
+        if let Some([.., last]) = runs.get(RUNS_SHOWN..) {
+            shown.push(format!("… {}", describe(last)));
+        }
+        let (slots, shown) = (count(slots, "loose slot"), shown.join(", "));
+        writeln!(out, "{slots}, with nothing proven about the rest: {shown}")?;
+    }
+    writeln!(out)?;
+    report::row_counts(out, &status.tables)?;
+    let empty = status.tables.values().filter(|counts| counts.rows == 0).count();
+    writeln!(out, "{} not shown", count(empty as u64, "empty table"))?;
+
+    if !status.undecoded.is_empty() {
+        writeln!(out, "\nUndecoded:")?;
+    }
+    for kind in &status.undecoded {
+        let name = kind.name.as_deref().unwrap_or("").escape_debug();
+        writeln!(out, "{:>8}  {}  {} {name}", kind.rows, kind.program, kind.reason)?;
+    }
+    Ok(())
+}
+
+fn describe(run: &SlotRun) -> String {
+    match (run.first_slot, run.last_slot) {
+        (first, last) if first == last => first.to_string(),
+        (first, last) => format!("{first} to {last}"),
+    }
+}

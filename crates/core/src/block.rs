@@ -1,0 +1,129 @@
+//! Whole blocks, and the sources that stream them.
+
+use async_trait::async_trait;
+use solana_hash::Hash;
+use tokio::sync::mpsc::Sender;
+
+use crate::{datasource::Update, error::CarbonResult, interest::Interest};
+
+/// A position on the chain. A slot alone is not one, since forks can fill it differently.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct BlockId {
+    /// The slot that the block filled.
+    pub slot: u64,
+    /// The block's hash.
+    pub hash: Hash,
+}
+
+/// Where a block stands on the chain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Lineage {
+    /// The block itself.
+    pub id: BlockId,
+    /// The block that it builds on.
+    pub parent: BlockId,
+    /// The newest finalized slot that the source knows. At or above the block's own slot, it
+    /// vouches that this block is final.
+    pub finalized_slot: u64,
+}
+
+impl Lineage {
+    /// Places `id` on top of `parent`.
+    pub fn new(id: BlockId, parent: BlockId, finalized_slot: u64) -> Self {
+        Self { id, parent, finalized_slot }
+    }
+}
+
+/// One slot's updates, in block order. A pipeline never commits part of one.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Block {
+    slot: u64,
+    lineage: Option<Lineage>,
+    updates: Vec<Update>,
+}
+
+impl Block {
+    /// A block that names its parent, so that gaps and forks can be seen.
+    pub fn linked(lineage: Lineage, updates: Vec<Update>) -> Self {
+        Self { slot: lineage.id.slot, lineage: Some(lineage), updates }
+    }
+
+    /// A final block that proves nothing about the slots around it.
+    pub fn unlinked(slot: u64, updates: Vec<Update>) -> Self {
+        Self { slot, lineage: None, updates }
+    }
+
+    /// The slot that it filled.
+    pub fn slot(&self) -> u64 {
+        self.slot
+    }
+
+    /// Where it stands, if it is linked.
+    pub fn lineage(&self) -> Option<&Lineage> {
+        self.lineage.as_ref()
+    }
+
+    /// Its updates, less any that no one wanted.
+    pub fn updates(&self) -> &[Update] {
+        &self.updates
+    }
+
+    /// Takes its updates.
+    pub fn into_updates(self) -> Vec<Update> {
+        self.updates
+    }
+}
+
+/// Streams blocks, parents first.
+#[async_trait]
+pub trait BlockSource: Send + Sync {
+    /// Sends the blocks that `request` asks for, and returns after the last.
+    ///
+    /// A linked source sends every block, even one with no wanted update. It may repeat blocks,
+    /// switch forks or leave a gap: the caller sorts that out, and calls this again to repair a
+    /// gap. The caller stops the stream by dropping the future.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the run. Retry what can be retried before returning one.
+    async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()>;
+
+    /// Whether the blocks are linked, and where they start when there is no checkpoint.
+    fn chain(&self) -> Chain;
+
+    /// Whether failed and vote transactions pass to pipes that do not say. Only those two parts
+    /// of the result are read.
+    fn defaults(&self) -> Interest {
+        Interest::all()
+    }
+}
+
+/// What a [`BlockSource`] can prove.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Chain {
+    /// Final blocks in ascending order, with nothing known of what lies between.
+    Unlinked,
+    /// Linked blocks from this slot on.
+    FromSlot(u64),
+    /// Linked blocks from wherever the chain is now.
+    FromTip,
+}
+
+/// What a [`BlockSource`] is asked for.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct BlockRequest {
+    /// The first slot to send, if not the source's own start.
+    pub from_slot: Option<u64>,
+    /// Updates outside this may be left out.
+    pub interest: Interest,
+}
+
+impl BlockRequest {
+    /// Asks for `interest`, from the source's own start.
+    pub fn new(interest: Interest) -> Self {
+        Self { from_slot: None, interest }
+    }
+}

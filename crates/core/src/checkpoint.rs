@@ -1,0 +1,115 @@
+//! How far a chain has been followed, and what the next block means for it.
+
+use crate::block::{BlockId, Lineage};
+
+/// A proven run of blocks: its first slot, its finalized root, and the blocks above the root.
+///
+/// ```
+/// use carbon_core::{block::{BlockId, Lineage}, checkpoint::{Checkpoint, Link}};
+///
+/// let id = |slot| BlockId { slot, hash: [slot as u8; 32].into() };
+/// let mut checkpoint = Checkpoint::starting_at(10);
+/// checkpoint.advance(&Lineage::new(id(10), id(9), 10));
+///
+/// // Slots 11 to 13 were skipped only if 14 says so.
+/// assert_eq!(checkpoint.link(&Lineage::new(id(14), id(10), 10)), Link::Next);
+/// assert_eq!(checkpoint.link(&Lineage::new(id(14), id(12), 10)), Link::Gap);
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Checkpoint {
+    first_slot: Option<u64>,
+    root: Option<BlockId>,
+    unfinalized: Vec<BlockId>,
+}
+
+/// What to do with a block.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    /// It was applied before, or lost to a finalized block: drop it.
+    Seen,
+    /// It extends the tip: apply it.
+    Next,
+    /// It extends this earlier block: undo everything above that, then apply it.
+    Fork(BlockId),
+    /// It extends nothing known: reopen the source at [`Checkpoint::resume_slot`].
+    Gap,
+}
+
+impl Checkpoint {
+    /// Nothing applied yet, and every block from `first_slot` on is owed.
+    ///
+    /// The default checkpoint instead starts wherever its first block is.
+    pub fn starting_at(first_slot: u64) -> Self {
+        Self { first_slot: Some(first_slot), ..Self::default() }
+    }
+
+    /// The checkpoint that a store saved. `unfinalized` is in ascending order.
+    pub fn restore(first_slot: u64, root: Option<BlockId>, unfinalized: Vec<BlockId>) -> Self {
+        Self { first_slot: Some(first_slot), root, unfinalized }
+    }
+
+    /// The first slot of the run.
+    pub fn first_slot(&self) -> Option<u64> {
+        self.first_slot
+    }
+
+    /// The newest applied block that is final.
+    pub fn root(&self) -> Option<BlockId> {
+        self.root
+    }
+
+    /// The applied blocks above the root, oldest first.
+    pub fn unfinalized(&self) -> &[BlockId] {
+        &self.unfinalized
+    }
+
+    /// The newest applied block.
+    pub fn tip(&self) -> Option<BlockId> {
+        self.unfinalized.last().copied().or(self.root)
+    }
+
+    /// Where to open a source so that it covers everything that is not yet final.
+    pub fn resume_slot(&self) -> Option<u64> {
+        self.root.map(|root| root.slot.saturating_add(1)).or(self.first_slot)
+    }
+
+    /// Decides what `block` means here. All chain logic is in this function.
+    pub fn link(&self, block: &Lineage) -> Link {
+        let Lineage { id, parent, .. } = *block;
+        let Some(first_slot) = self.first_slot else {
+            return Link::Next;
+        };
+        if id.slot < first_slot {
+            return Link::Gap;
+        }
+        if self.root.is_some_and(|root| id.slot <= root.slot) || self.unfinalized.contains(&id) {
+            return Link::Seen;
+        }
+        // Slot 0 is its own parent.
+        let opens_the_run = self.root.is_none() && (parent.slot < first_slot || id.slot == 0);
+        let extends_the_run = parent.slot < id.slot
+            && (self.root == Some(parent) || self.unfinalized.contains(&parent));
+        match self.tip() {
+            _ if !opens_the_run && !extends_the_run => Link::Gap,
+            Some(tip) if tip != parent => Link::Fork(parent),
+            _ => Link::Next,
+        }
+    }
+
+    /// Forgets the unfinalized blocks above `ancestor`.
+    pub fn rewind(&mut self, ancestor: BlockId) {
+        self.unfinalized.retain(|block| block.slot <= ancestor.slot);
+    }
+
+    /// Records a block for which [`link`](Self::link) says `Next`.
+    pub fn advance(&mut self, block: &Lineage) {
+        self.first_slot.get_or_insert(block.id.slot);
+        self.unfinalized.push(block.id);
+        // A finalized slot that is not on this branch says nothing for the blocks below it: the
+        // branch may be the one that lost.
+        let final_slot = block.finalized_slot.min(block.id.slot);
+        if let Some(position) = self.unfinalized.iter().position(|id| id.slot == final_slot) {
+            self.root = self.unfinalized.drain(..=position).next_back();
+        }
+    }
+}

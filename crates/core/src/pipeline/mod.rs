@@ -1,0 +1,142 @@
+//! Joining datasources to pipes, and running them.
+//!
+//! ```
+//! use carbon_core::{
+//!     datasource::BlockDetails, error::CarbonResult, pipeline::Pipeline, processor::Processor,
+//! };
+//! use carbon_test_utils::{Replay, block_details};
+//! use std::sync::mpsc::{SyncSender, sync_channel};
+//!
+//! struct Slots(SyncSender<u64>);
+//!
+//! impl Processor<BlockDetails> for Slots {
+//!     async fn process(&mut self, block: &BlockDetails) -> CarbonResult<()> {
+//!         self.0.send(block.slot).expect("the receiver outlives the run");
+//!         Ok(())
+//!     }
+//! }
+//!
+//! # #[tokio::main] async fn main() -> CarbonResult<()> {
+//! let (sender, slots) = sync_channel(2);
+//! Pipeline::builder()
+//!     .datasource(Replay::new([block_details(7), block_details(9)]))
+//!     .block_details(Slots(sender))
+//!     .build()?
+//!     .run()
+//!     .await?;
+//! assert_eq!(slots.try_iter().collect::<Vec<_>>(), [7, 9]);
+//! # Ok(()) }
+//! ```
+
+mod builder;
+mod commits;
+mod dispatch;
+pub(crate) mod meters;
+mod plan;
+mod run;
+mod shutdown;
+mod sources;
+
+use std::{sync::Arc, time::Duration};
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::{
+    builder::PipelineBuilder,
+    shutdown::{ShutdownStrategy, Signals},
+};
+use crate::{
+    account::AccountPipes,
+    account_deletion::AccountDeletionPipes,
+    block_details::BlockDetailsPipes,
+    datasource::{Datasource, DatasourceId},
+    error::CarbonResult,
+    instruction::InstructionPipes,
+    metrics::{MetricsExporter, MetricsRegistry},
+    record::RecordPipes,
+    store::Store,
+    transaction::TransactionPipes,
+};
+
+/// How many updates may wait between the datasources and the pipes, unless set.
+pub const DEFAULT_CHANNEL_BUFFER_SIZE: usize = 1_000;
+
+/// How long a shutdown may take, unless set.
+pub const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// Datasources, pipes and exporters, ready to run.
+pub struct Pipeline {
+    /// The sources, with their ids.
+    pub datasources: Vec<(DatasourceId, Arc<dyn Datasource>)>,
+    /// The account pipes.
+    pub account_pipes: Vec<Box<dyn AccountPipes>>,
+    /// The account deletion pipes.
+    pub account_deletion_pipes: Vec<Box<dyn AccountDeletionPipes>>,
+    /// The block details pipes.
+    pub block_details_pipes: Vec<Box<dyn BlockDetailsPipes>>,
+    /// The instruction pipes.
+    pub instruction_pipes: Vec<Box<dyn for<'a> InstructionPipes<'a>>>,
+    /// The transaction pipes.
+    pub transaction_pipes: Vec<Box<dyn for<'a> TransactionPipes<'a>>>,
+    /// The metrics exporters.
+    pub exporters: Vec<Arc<dyn MetricsExporter>>,
+    /// The token that stops the run.
+    pub datasource_cancellation_token: Option<CancellationToken>,
+    /// What happens to queued updates at shutdown.
+    pub shutdown_strategy: ShutdownStrategy,
+    /// How many updates may wait for the pipes.
+    pub channel_buffer_size: usize,
+    additions: Additions,
+}
+
+/// The settings that Carbon's all-public structs have no field for.
+struct Additions {
+    record_pipes: Vec<Box<dyn RecordPipes>>,
+    store: Option<Box<dyn Store>>,
+    cursor: String,
+    shutdown_timeout: Duration,
+    signals: Signals,
+}
+
+impl Pipeline {
+    /// An empty builder.
+    pub fn builder() -> PipelineBuilder {
+        PipelineBuilder::new()
+    }
+
+    /// Runs until every source has ended, or until a signal or the token stops it.
+    ///
+    /// Updates are processed one at a time, in order of arrival, by each pipe in order of
+    /// registration. For a transaction, instruction pipes come first, then transaction pipes, then
+    /// record pipes.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a source failed or panicked (once the others have ended), if a shutdown ran out of
+    /// time or was aborted, if an exporter, a flush or the store failed, or if a pipe failed in a
+    /// pipeline with a store.
+    pub async fn run(&mut self) -> CarbonResult<()> {
+        log::info!(
+            "starting pipeline. num_datasources: {}, num_exporters: {}, num_account_pipes: {}, \
+             num_account_deletion_pipes: {}, num_instruction_pipes: {}, num_transaction_pipes: {}",
+            self.datasources.len(),
+            self.exporters.len(),
+            self.account_pipes.len(),
+            self.account_deletion_pipes.len(),
+            self.instruction_pipes.len(),
+            self.transaction_pipes.len(),
+        );
+        // The fields are public, so they may have changed since `build`.
+        self.validate()?;
+        for exporter in &self.exporters {
+            Arc::clone(exporter).initialize()?;
+        }
+        let mut outcome = run::run(self).await;
+        let snapshot = MetricsRegistry::global().snapshot();
+        for exporter in &self.exporters {
+            outcome = outcome.and(exporter.export(&snapshot)).and(exporter.shutdown());
+        }
+        log::info!("pipeline shutdown complete.");
+        outcome
+    }
+}

@@ -1,0 +1,198 @@
+//! The tasks that run datasources, and the two queues that they fill.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::mpsc::{self, Receiver},
+    task::{self, JoinSet},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Pipeline, shutdown::Shutdown};
+use crate::{
+    block::{BlockSource, Chain},
+    checkpoint::Checkpoint,
+    datasource::{DatasourceId, Update},
+    error::{CarbonResult, Error},
+    ingestion::{Ingestion, Step},
+    interest::Interest,
+};
+
+/// A block holds thousands of updates, so few are needed to keep the pipes busy.
+const QUEUED_BLOCKS: usize = 2;
+/// How long a source that has no backlog may go on sending after it was told to stop.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// A datasource that offered its blocks, and what to ask of it.
+pub(super) struct Offer {
+    pub(super) blocks: Arc<dyn BlockSource>,
+    pub(super) interest: Interest,
+}
+
+pub(super) enum Arrival {
+    Update(Update, DatasourceId),
+    /// With the position of its source in the pipeline.
+    Step(Step, usize),
+}
+
+pub(super) struct Sources {
+    updates: Receiver<(Update, DatasourceId)>,
+    steps: Receiver<(Step, usize)>,
+    tasks: JoinSet<CarbonResult<()>>,
+    ids: HashMap<task::Id, DatasourceId>,
+    /// Cancelled when sources have had their time to finish sending.
+    closing: CancellationToken,
+    alone: bool,
+}
+
+impl Sources {
+    /// `offers` has one entry per datasource. The helper that times the closing joins `helpers`.
+    pub(super) fn spawn(
+        pipeline: &Pipeline,
+        offers: Vec<Option<Offer>>,
+        checkpoint: &Checkpoint,
+        shutdown: &Shutdown,
+        helpers: &mut JoinSet<()>,
+    ) -> Self {
+        let (update_sender, updates) = mpsc::channel(pipeline.channel_buffer_size);
+        let (step_sender, steps) = mpsc::channel(QUEUED_BLOCKS);
+        let mut sources = Self {
+            updates,
+            steps,
+            tasks: JoinSet::new(),
+            ids: HashMap::new(),
+            closing: CancellationToken::new(),
+            alone: offers.len() == 1,
+        };
+        // Nothing is sent on this: it closes when the last draining source returns.
+        let (draining, mut drained) = mpsc::channel::<()>(1);
+
+        for (source_index, ((id, source), offer)) in
+            pipeline.datasources.iter().zip(offers).enumerate()
+        {
+            let stopping = shutdown.stopping.clone();
+            if let Some(Offer { blocks, interest }) = offer {
+                let linked = blocks.chain() != Chain::Unlinked;
+                let checkpoint = if linked { checkpoint.clone() } else { Checkpoint::default() };
+                let steps = step_sender.clone();
+                let ingestion = Ingestion { checkpoint, interest, source_index, steps };
+                sources.start(id, shutdown, async move {
+                    stopping.run_until_cancelled(ingestion.run(&*blocks)).await.unwrap_or(Ok(()))
+                });
+            } else {
+                let (source, own_id, sender) =
+                    (Arc::clone(source), id.clone(), update_sender.clone());
+                let draining = source.drains_on_shutdown().then(|| draining.clone());
+                sources.start(id, shutdown, async move {
+                    let _draining = draining;
+                    source.consume(own_id, sender, stopping).await
+                });
+            }
+        }
+
+        let (stopping, closing) = (shutdown.stopping.clone(), sources.closing.clone());
+        helpers.spawn(async move {
+            stopping.cancelled().await;
+            tokio::join!(tokio::time::sleep(GRACE), drained.recv());
+            closing.cancel();
+        });
+        sources
+    }
+
+    fn start(
+        &mut self,
+        id: &DatasourceId,
+        shutdown: &Shutdown,
+        source: impl Future<Output = CarbonResult<()>> + Send + 'static,
+    ) {
+        let (own_id, requested) = (id.clone(), shutdown.requested.clone());
+        let (closing, alone) = (self.closing.clone(), self.alone);
+        let task = self.tasks.spawn(async move {
+            let Err(error) = source.await else { return Ok(()) };
+            // Sources commonly report the shutdown itself as an error.
+            if requested.is_cancelled() || closing.is_cancelled() {
+                log::warn!("datasource {own_id} stopped with: {}", error.cause_text());
+                return Ok(());
+            }
+            // The other sources may run for days before `run` can return this.
+            if !alone {
+                log::error!("datasource {own_id} failed: {}", error.cause_text());
+            }
+            Err(error)
+        });
+        self.ids.insert(task.id(), id.clone());
+    }
+
+    /// The next arrival, or `None` when both queues are empty for good. Safe to cancel.
+    pub(super) async fn next(&mut self) -> Option<Arrival> {
+        if !self.closing.is_cancelled() {
+            tokio::select! {
+                biased;
+                arrival = receive(&mut self.updates, &mut self.steps) => return arrival,
+                () = self.closing.cancelled() => {}
+            }
+        }
+        self.updates.close();
+        receive(&mut self.updates, &mut self.steps).await
+    }
+
+    pub(super) fn queued_updates(&self) -> usize {
+        self.updates.len()
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        self.updates.is_empty() && self.steps.is_empty()
+    }
+
+    /// Closes the queues, and counts the updates that were still in them.
+    pub(super) fn abandon(&mut self) -> usize {
+        self.closing.cancel();
+        self.updates.close();
+        self.steps.close();
+        let mut left = std::iter::from_fn(|| self.updates.try_recv().ok()).count();
+        while let Ok((step, _)) = self.steps.try_recv() {
+            if let Step::Apply(block, _) = step {
+                left += block.updates().len();
+            }
+        }
+        left
+    }
+
+    /// Ends every source's task, and names those that failed.
+    pub(super) async fn join(mut self) -> CarbonResult<()> {
+        let mut failures = Vec::new();
+        let mut patience = std::pin::pin!(tokio::time::sleep(GRACE));
+        loop {
+            let joined = tokio::select! {
+                biased;
+                joined = self.tasks.join_next_with_id() => joined,
+                () = &mut patience => break,
+            };
+            let (task, cause) = match joined {
+                None => break,
+                Some(Ok((_, Ok(())))) => continue,
+                Some(Ok((task, Err(error)))) => (task, error.cause_text()),
+                Some(Err(panic)) => (panic.id(), panic.to_string()),
+            };
+            failures.push(format!("{}: {cause}", self.ids[&task]));
+        }
+        // Not awaited: a source stuck in blocking code would hold the run for ever.
+        self.tasks.abort_all();
+        if failures.is_empty() {
+            Ok(())
+        } else {
+            Err(Error::FailedToConsumeDatasource(failures.join("; ")))
+        }
+    }
+}
+
+async fn receive(
+    updates: &mut Receiver<(Update, DatasourceId)>,
+    steps: &mut Receiver<(Step, usize)>,
+) -> Option<Arrival> {
+    tokio::select! {
+        Some((update, id)) = updates.recv() => Some(Arrival::Update(update, id)),
+        Some((step, source)) = steps.recv() => Some(Arrival::Step(step, source)),
+        else => None,
+    }
+}

@@ -1,0 +1,28 @@
+//! What a program does with decoded data.
+
+use crate::error::CarbonResult;
+
+/// Receives one pipe's data, one call at a time and in order.
+pub trait Processor<T>
+where
+    T: Sync,
+{
+    /// Handles one value.
+    ///
+    /// # Errors
+    ///
+    /// An error is logged and counted, and the other pipes and instructions still run. In a
+    /// pipeline with a store it halts the run, so that no block is stored in part.
+    fn process(&mut self, data: &T) -> impl Future<Output = CarbonResult<()>> + Send;
+
+    /// Finishes the work that `process` buffered or handed to tasks.
+    ///
+    /// Awaited before each commit and when the run ends.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the run, and nothing more is committed.
+    fn flush(&mut self) -> impl Future<Output = CarbonResult<()>> + Send {
+        async { Ok(()) }
+    }
+}

@@ -1,0 +1,93 @@
+//! The contract between a pipeline and the database that it commits to.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+
+use crate::{checkpoint::Checkpoint, error::CarbonResult, interest::Interest};
+
+/// Keeps processors' rows and the checkpoint in step.
+///
+/// The pipeline owns the store. Processors stage rows through a writer that the store hands out,
+/// and the pipeline commits them between blocks.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Prepares the store, fences `cursor`'s earlier writers and returns its checkpoint.
+    ///
+    /// A pipeline with no linked source has no cursor: its rows are inserted by key.
+    ///
+    /// # Errors
+    ///
+    /// Fails if resuming would leave a hole: see [`Cursor::additions`].
+    async fn open(&mut self, cursor: Option<&Cursor>) -> CarbonResult<Checkpoint>;
+
+    /// How many rows await a commit.
+    fn staged(&self) -> usize;
+
+    /// Forgets the staged rows of `slot`, whose processing did not finish.
+    fn discard(&mut self, slot: u64);
+
+    /// Writes the staged rows and `progress` in one transaction. Safe to repeat.
+    ///
+    /// # Errors
+    ///
+    /// Fails if another writer has opened the cursor since this one did.
+    async fn commit(&mut self, progress: &Progress) -> CarbonResult<()>;
+
+    /// Undoes the committed blocks above `checkpoint`'s tip and saves it, in one transaction.
+    async fn rollback(&mut self, checkpoint: &Checkpoint) -> CarbonResult<()>;
+}
+
+/// What a commit covers.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Where the cursor stands afterwards, if it moved.
+    pub checkpoint: Option<Checkpoint>,
+    /// The slots of unlinked blocks and plain updates.
+    pub loose_slots: BTreeSet<u64>,
+}
+
+/// A named place on the chain, and a fingerprint of what is indexed there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cursor {
+    name: String,
+    fingerprint: BTreeSet<String>,
+}
+
+impl Cursor {
+    /// The cursor `name` of a pipeline that wants `interest`.
+    pub fn new(name: impl Into<String>, interest: &Interest) -> Self {
+        let mut fingerprint = BTreeSet::new();
+        for (kind, keys) in [("program", interest.programs()), ("owner", interest.owners())] {
+            match keys {
+                Some(keys) => fingerprint.extend(keys.iter().map(|key| format!("{kind} {key}"))),
+                None => fingerprint.extend([format!("{kind} *")]),
+            }
+        }
+        fingerprint.extend(interest.wants_failed().then(|| "failed transactions".to_owned()));
+        fingerprint.extend(interest.wants_votes().then(|| "vote transactions".to_owned()));
+        Self { name: name.into(), fingerprint }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// One label for each thing that is indexed.
+    pub fn fingerprint(&self) -> &BTreeSet<String> {
+        &self.fingerprint
+    }
+
+    /// What is indexed now and was not under the `saved` fingerprint, so has no history.
+    pub fn additions(&self, saved: &BTreeSet<String>) -> Vec<&str> {
+        let covered = |label: &str| {
+            saved.contains(label)
+                || label
+                    .split_once(' ')
+                    .is_some_and(|(kind, _)| saved.contains(&format!("{kind} *")))
+        };
+        self.fingerprint.iter().map(String::as_str).filter(|label| !covered(label)).collect()
+    }
+}

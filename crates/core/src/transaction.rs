@@ -1,0 +1,221 @@
+//! A transaction as pipes share it, and the pipe that takes it whole.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use async_trait::async_trait;
+use solana_hash::Hash;
+use solana_instruction::{AccountMeta, Instruction};
+use solana_message::VersionedMessage;
+use solana_pubkey::Pubkey;
+use solana_signature::Signature;
+use solana_transaction::versioned::VersionedTransaction;
+use solana_transaction_status::TransactionStatusMeta;
+
+use crate::{
+    collection::InstructionDecoderCollection,
+    datasource::TransactionUpdate,
+    error::{CarbonResult, Error},
+    filter::Filter,
+    instruction::InstructionMetadata,
+    logs,
+    processor::Processor,
+};
+
+/// A transaction, as every one of its instructions refers to it.
+#[derive(Debug, Clone, Default)]
+pub struct TransactionMetadata {
+    /// The slot in which it landed.
+    pub slot: u64,
+    /// Its first signature.
+    pub signature: Signature,
+    /// Its first account.
+    pub fee_payer: Pubkey,
+    /// Status, balances, inner instructions and logs.
+    pub meta: TransactionStatusMeta,
+    /// The message that was signed.
+    pub message: VersionedMessage,
+    /// Its position in the block, if the source knows.
+    pub index: Option<u64>,
+    /// The block's Unix time, if the source knows.
+    pub block_time: Option<i64>,
+    /// The block's hash, if the source knows.
+    pub block_hash: Option<Hash>,
+}
+
+impl TransactionMetadata {
+    /// The key at `index`, counting static keys, then loaded writable, then loaded readonly.
+    pub fn account_key(&self, index: u8) -> Option<&Pubkey> {
+        let loaded = &self.meta.loaded_addresses;
+        let keys = self.message.static_account_keys().iter();
+        keys.chain(&loaded.writable).chain(&loaded.readonly).nth(index.into())
+    }
+
+    /// The key at `index`, with the roles that the transaction gives it.
+    pub fn account_meta(&self, index: u8) -> Option<AccountMeta> {
+        let pubkey = *self.account_key(index)?;
+        let Some(loaded) = usize::from(index).checked_sub(self.message.static_account_keys().len())
+        else {
+            return static_account_meta(&self.message, index);
+        };
+        let is_writable = loaded < self.meta.loaded_addresses.writable.len();
+        Some(AccountMeta { pubkey, is_signer: false, is_writable })
+    }
+
+    /// Whether the node cut the logs short, so that log events may be missing.
+    pub fn logs_are_truncated(&self) -> bool {
+        logs::is_truncated(self)
+    }
+}
+
+pub(crate) fn static_account_meta(message: &VersionedMessage, index: u8) -> Option<AccountMeta> {
+    let (header, keys) = (message.header(), message.static_account_keys());
+    let is_signer = index < header.num_required_signatures;
+    let (class_end, readonly) = if is_signer {
+        (header.num_required_signatures.into(), header.num_readonly_signed_accounts)
+    } else {
+        (keys.len(), header.num_readonly_unsigned_accounts)
+    };
+    let index = usize::from(index);
+    let is_writable = index + usize::from(readonly) < class_end;
+    Some(AccountMeta { pubkey: *keys.get(index)?, is_signer, is_writable })
+}
+
+impl TryFrom<TransactionUpdate> for TransactionMetadata {
+    type Error = Error;
+
+    fn try_from(update: TransactionUpdate) -> CarbonResult<Self> {
+        SharedTransaction::try_from(update).map(|shared| Arc::unwrap_or_clone(shared.metadata))
+    }
+}
+
+/// A [`TransactionUpdate`] moved behind an `Arc`, from which it can be rebuilt whole.
+#[derive(Debug, Clone)]
+pub struct SharedTransaction {
+    metadata: Arc<TransactionMetadata>,
+    signatures: Vec<Signature>,
+    is_vote: bool,
+}
+
+impl SharedTransaction {
+    /// The part that pipes see.
+    pub fn metadata(&self) -> &Arc<TransactionMetadata> {
+        &self.metadata
+    }
+
+    /// Whether it is a validator's vote.
+    pub fn is_vote(&self) -> bool {
+        self.is_vote
+    }
+
+    /// The update that this was made from. Copies it only if a pipe kept the metadata.
+    pub fn into_update(self) -> TransactionUpdate {
+        let metadata = Arc::unwrap_or_clone(self.metadata);
+        let TransactionMetadata { message, meta, .. } = metadata;
+        TransactionUpdate {
+            signature: metadata.signature,
+            transaction: VersionedTransaction { signatures: self.signatures, message },
+            meta,
+            is_vote: self.is_vote,
+            slot: metadata.slot,
+            index: metadata.index,
+            block_time: metadata.block_time,
+            block_hash: metadata.block_hash,
+        }
+    }
+}
+
+impl TryFrom<TransactionUpdate> for SharedTransaction {
+    type Error = Error;
+
+    fn try_from(update: TransactionUpdate) -> CarbonResult<Self> {
+        let VersionedTransaction { signatures, message } = update.transaction;
+        let metadata = TransactionMetadata {
+            slot: update.slot,
+            signature: update.signature,
+            fee_payer: *message.static_account_keys().first().ok_or(Error::MissingFeePayer)?,
+            meta: update.meta,
+            message,
+            index: update.index,
+            block_time: update.block_time,
+            block_hash: update.block_hash,
+        };
+        Ok(Self { metadata: Arc::new(metadata), signatures, is_vote: update.is_vote })
+    }
+}
+
+/// What a transaction processor receives.
+#[derive(Debug)]
+pub struct TransactionProcessorInputType<'a, T> {
+    /// The transaction.
+    pub metadata: &'a Arc<TransactionMetadata>,
+    /// The instructions that `T` recognises, in execution order. May be empty.
+    pub instructions: &'a [(InstructionMetadata, T)],
+}
+
+/// The instructions that `T` recognises, in the order given.
+pub fn parse_instructions_flat<T: InstructionDecoderCollection>(
+    instructions: &[(InstructionMetadata, Instruction)],
+) -> Vec<(InstructionMetadata, T)> {
+    let parse = |(metadata, instruction): &(InstructionMetadata, Instruction)| {
+        T::parse_instruction(instruction).map(|parsed| (metadata.clone(), parsed))
+    };
+    instructions.iter().filter_map(parse).collect()
+}
+
+/// A transaction pipe of any collection and processor.
+#[async_trait]
+pub trait TransactionPipes<'a>: Send + Sync {
+    /// Processes one transaction, without applying the filters.
+    async fn run(
+        &mut self,
+        metadata: Arc<TransactionMetadata>,
+        instructions: &[(InstructionMetadata, Instruction)],
+    ) -> CarbonResult<()>;
+
+    /// The filters that guard this pipe.
+    fn filters(&self) -> &[Box<dyn Filter + 'static>];
+
+    /// Flushes the processor.
+    async fn flush(&mut self) -> CarbonResult<()> {
+        Ok(())
+    }
+}
+
+/// The collection `T` joined to a transaction processor.
+pub struct TransactionPipe<T, P> {
+    processor: P,
+    filters: Vec<Box<dyn Filter>>,
+    collection: PhantomData<fn() -> T>,
+}
+
+impl<T, P> TransactionPipe<T, P> {
+    /// Joins the two parts.
+    pub fn new(processor: P, filters: Vec<Box<dyn Filter>>) -> Self {
+        Self { processor, filters, collection: PhantomData }
+    }
+}
+
+#[async_trait]
+impl<T, P> TransactionPipes<'_> for TransactionPipe<T, P>
+where
+    T: InstructionDecoderCollection,
+    P: for<'a> Processor<TransactionProcessorInputType<'a, T>> + Send + Sync,
+{
+    async fn run(
+        &mut self,
+        metadata: Arc<TransactionMetadata>,
+        instructions: &[(InstructionMetadata, Instruction)],
+    ) -> CarbonResult<()> {
+        let instructions = &parse_instructions_flat::<T>(instructions);
+        let input = TransactionProcessorInputType { metadata: &metadata, instructions };
+        self.processor.process(&input).await
+    }
+
+    fn filters(&self) -> &[Box<dyn Filter + 'static>] {
+        &self.filters
+    }
+
+    async fn flush(&mut self) -> CarbonResult<()> {
+        self.processor.flush().await
+    }
+}

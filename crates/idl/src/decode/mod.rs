@@ -1,0 +1,188 @@
+//! Decoding at run time, and saying how well the bytes fit.
+
+mod decoded;
+mod line;
+mod reader;
+mod records;
+mod version;
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use carbon_core::{
+    account::{AccountDecoder, DecodedAccount},
+    instruction::InstructionDecoder,
+    interest::Interest,
+};
+use solana_account::Account;
+use solana_instruction::Instruction;
+use solana_pubkey::Pubkey;
+
+use self::version::Version;
+pub use self::{
+    decoded::{Decoded, Fit, KnownLayout, Reason, Undecoded},
+    line::Line,
+    records::{Content, Origin, Raw, Record},
+};
+use crate::model::{Kind, Program};
+
+/// Decodes the instructions, events and accounts of any number of programs, each in any number of
+/// versions.
+///
+/// As a [`RecordDecoder`](carbon_core::record::RecordDecoder) it reads calls and log events in
+/// execution order. It is also an instruction and an account decoder; those see no slot, so they
+/// use the versions of the newest slot range.
+#[derive(Debug, Clone, Default)]
+pub struct Decoder {
+    /// Each program's versions, oldest first.
+    programs: BTreeMap<Pubkey, Vec<Version>>,
+    layout_count: usize,
+    strictness: Strictness,
+    warned: Arc<Mutex<HashSet<records::Trouble>>>,
+}
+
+/// Whether a short fit counts as decoded.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Strictness {
+    /// It does, with nulls for what is missing.
+    #[default]
+    Lenient,
+    /// It is undecoded, as `short_data` or `few_accounts`.
+    Strict,
+}
+
+impl Decoder {
+    /// A decoder of no program.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a version of the program at `address`. Add the oldest first.
+    ///
+    /// Among versions of the same slots the best fit wins: an exact one, then one whose fixed
+    /// addresses agree, then the newest.
+    #[must_use]
+    pub fn with_program(self, address: Pubkey, program: Program) -> Self {
+        self.with_program_from(address, program, 0)
+    }
+
+    /// Adds a version that holds from `first_slot` until the next version's first slot.
+    #[must_use]
+    pub fn with_program_from(mut self, address: Pubkey, program: Program, first_slot: u64) -> Self {
+        let first_id = self.layout_count;
+        self.layout_count += program.layouts.len();
+        let versions = self.programs.entry(address).or_default();
+        versions.push(Version::new(address, program, first_slot, first_id));
+        versions.sort_by_key(|version| version.first_slot);
+        self
+    }
+
+    /// Sets whether a short fit counts as decoded.
+    #[must_use]
+    pub fn with_strictness(self, strictness: Strictness) -> Self {
+        Self { strictness, ..self }
+    }
+
+    /// The programs' addresses.
+    pub fn programs(&self) -> impl Iterator<Item = &Pubkey> {
+        self.programs.keys()
+    }
+
+    /// Every layout of every version, by program and oldest version first.
+    pub fn layouts(&self) -> impl DoubleEndedIterator<Item = &Arc<KnownLayout>> {
+        self.programs.values().flatten().flat_map(|version| &version.layouts)
+    }
+
+    /// Decodes an instruction of `slot`. `None` if the program is not one of this decoder's.
+    pub fn instruction(
+        &self,
+        program: &Pubkey,
+        slot: u64,
+        data: &[u8],
+        accounts: &[Pubkey],
+    ) -> Option<Result<Decoded, Undecoded>> {
+        self.decode(Kind::Instruction, program, slot, data, accounts)
+    }
+
+    /// Decodes an event's discriminator and body. `None` if the program is not this decoder's.
+    pub fn event(
+        &self,
+        program: &Pubkey,
+        slot: u64,
+        data: &[u8],
+    ) -> Option<Result<Decoded, Undecoded>> {
+        self.decode(Kind::Event, program, slot, data, &[])
+    }
+
+    /// Decodes an account's data. `None` if the owner is not one of this decoder's programs.
+    pub fn account(
+        &self,
+        owner: &Pubkey,
+        slot: u64,
+        data: &[u8],
+    ) -> Option<Result<Decoded, Undecoded>> {
+        self.decode(Kind::Account, owner, slot, data, &[])
+    }
+
+    fn decode(
+        &self,
+        kind: Kind,
+        program: &Pubkey,
+        slot: u64,
+        data: &[u8],
+        accounts: &[Pubkey],
+    ) -> Option<Result<Decoded, Undecoded>> {
+        let versions = self.programs.get(program)?;
+        let begun = &versions[..versions.partition_point(|version| version.first_slot <= slot)];
+        let current =
+            begun.chunk_by(|a, b| a.first_slot == b.first_slot).next_back().unwrap_or(&[]);
+        let readings = current.iter().map(|version| version.decode(kind, data, accounts));
+        // Of equals, `max_by_key` keeps the last, which is the newest.
+        let best = readings.max_by_key(|reading| match reading {
+            Ok(decoded) => (2, decoded.fit() == Fit::Exact, decoded.fixed_addresses_agree()),
+            Err(undecoded) => (u8::from(undecoded.name.is_some()), false, false),
+        });
+        let best = best.unwrap_or(Err(Undecoded::UNKNOWN));
+        Some(match self.strictness {
+            Strictness::Lenient => best,
+            Strictness::Strict => best.and_then(Decoded::refuse_short),
+        })
+    }
+
+    fn declared_interest(&self) -> Interest {
+        let programs = self.programs.keys().copied();
+        Interest::all().with_programs(programs.clone()).with_owners(programs)
+    }
+}
+
+impl InstructionDecoder<'_> for Decoder {
+    type InstructionType = Decoded;
+
+    fn decode_instruction(&self, instruction: &Instruction) -> Option<Decoded> {
+        let Instruction { program_id, accounts, data } = instruction;
+        let event = data.strip_prefix(&crate::model::CPI_EVENT_TAG);
+        event.and_then(|event| self.event(program_id, u64::MAX, event)?.ok()).or_else(|| {
+            let accounts: Vec<_> = accounts.iter().map(|account| account.pubkey).collect();
+            self.instruction(program_id, u64::MAX, data, &accounts)?.ok()
+        })
+    }
+
+    fn interest(&self) -> Option<Interest> {
+        Some(self.declared_interest())
+    }
+}
+
+impl AccountDecoder<'_> for Decoder {
+    type AccountType = Result<Decoded, Undecoded>;
+
+    fn decode_account(&self, account: &Account) -> Option<DecodedAccount<Self::AccountType>> {
+        Some(DecodedAccount::new(account, self.account(&account.owner, u64::MAX, &account.data)?))
+    }
+
+    fn interest(&self) -> Option<Interest> {
+        Some(self.declared_interest())
+    }
+}

@@ -1,0 +1,337 @@
+//! A transaction's calls and log events as one list, in execution order.
+
+use std::sync::{Once, PoisonError};
+
+use carbon_core::{
+    error::{CarbonResult, Error},
+    interest::Interest,
+    logs::{Entry, LogCursor},
+    metrics::{Counter, MetricsRegistry},
+    record::RecordDecoder,
+    trace::{self, Call, CallPath},
+    transaction::TransactionMetadata,
+};
+use solana_pubkey::Pubkey;
+
+use super::{Decoded, Decoder, Fit, Reason, Undecoded};
+use crate::model::CPI_EVENT_TAG;
+
+/// Shorter base64 in a `Program log:` line is too likely to be a plain word or number.
+const MIN_TEXT_EVENT_BYTES: usize = 8;
+
+static UNDECODED: Counter =
+    Counter::new("carbon_records_undecoded_total", "Instructions and events that no IDL reads");
+
+/// One call of a known program, or one thing that it logged.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Record {
+    /// The program.
+    pub program: Pubkey,
+    /// The call, or the call that logged it.
+    pub path: CallPath,
+    /// 0 for a call, and 1 and up for what it logged, decoded or not.
+    pub ordinal: u32,
+    /// How it reached the ledger.
+    pub origin: Origin,
+    /// What it says.
+    pub content: Content,
+    /// Its bytes, unless they fit exactly.
+    pub raw: Option<Raw>,
+    /// Whether this log event repeats one that the same call sent by self-call.
+    pub is_duplicate: bool,
+}
+
+/// How a [`Record`] reached the ledger.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Origin {
+    /// As an instruction.
+    Call,
+    /// As an event in the data of a program's call to itself.
+    Cpi,
+    /// As an event in the logs.
+    Log,
+}
+
+impl Origin {
+    /// `cpi` or `log` for an event, and `None` for an instruction.
+    pub fn via(self) -> Option<&'static str> {
+        match self {
+            Self::Call => None,
+            Self::Cpi => Some("cpi"),
+            Self::Log => Some("log"),
+        }
+    }
+}
+
+/// What a [`Record`] says.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Content {
+    /// An instruction or event.
+    Decoded(Decoded),
+    /// Bytes that no layout reads.
+    Undecoded(Undecoded),
+    /// The logs stop before this call ended, so it may have logged events that are lost.
+    LogsCutShort,
+}
+
+/// What a better IDL would need to read a record again.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Raw {
+    /// An instruction's data, or an event's discriminator and body.
+    pub data: Vec<u8>,
+    /// An instruction's accounts. Empty if one was not in the transaction.
+    pub accounts: Vec<Pubkey>,
+}
+
+/// A kind of trouble that is warned of once. `None` is logs cut short.
+pub(super) type Trouble = (Pubkey, Option<Undecoded>);
+
+impl RecordDecoder for Decoder {
+    type Record = Record;
+
+    fn decode_records(
+        &self,
+        transaction: &TransactionMetadata,
+        records: &mut Vec<Record>,
+    ) -> CarbonResult<()> {
+        let calls = trace::calls(transaction);
+        let mut walk = Walk {
+            decoder: self,
+            transaction,
+            calls: &calls,
+            next_call: 0,
+            events: Vec::new(),
+            records,
+        };
+        walk.run();
+        match calls.iter().find(|call| walk.program_of(call).is_none()) {
+            None => Ok(()),
+            Some(call) => Err(Error::Custom(format!(
+                "instruction {} names a program that the transaction does not have",
+                call.path
+            ))),
+        }
+    }
+
+    fn interest(&self) -> Option<Interest> {
+        Some(self.declared_interest())
+    }
+}
+
+struct Walk<'a> {
+    decoder: &'a Decoder,
+    transaction: &'a TransactionMetadata,
+    calls: &'a [Call<'a>],
+    next_call: usize,
+    /// Each log event's position in `records`, and its bytes.
+    events: Vec<(usize, Vec<u8>)>,
+    records: &'a mut Vec<Record>,
+}
+
+impl<'a> Walk<'a> {
+    fn run(&mut self) {
+        let mut cursor = LogCursor::new(self.transaction);
+        let mut buffer = Vec::new();
+        // For each open invocation: its program if it is one of ours, and its payloads so far.
+        let mut open: Vec<(Option<Pubkey>, u32)> = Vec::new();
+        while let Some(entry) = cursor.next() {
+            let path = cursor.path();
+            if entry == Entry::Invoke {
+                self.push_calls(|call| call <= path);
+                open.truncate(path.len() - 1);
+                open.push((
+                    cursor.program().filter(|key| self.decoder.programs.contains_key(key)),
+                    0,
+                ));
+            } else if let Some((Some(program), ordinal)) = open.get_mut(path.len() - 1) {
+                let is_text = matches!(entry, Entry::Text(_));
+                entry.for_each_payload(&mut buffer, |payload| {
+                    if !is_text || payload.len() >= MIN_TEXT_EVENT_BYTES {
+                        *ordinal += 1;
+                        self.push_log_event(*program, path, *ordinal, payload, is_text);
+                    }
+                });
+            }
+        }
+        let first_unlogged = self.next_call;
+        self.push_calls(|_| true);
+        self.mark_duplicates();
+
+        for (position, call) in self.calls.iter().enumerate().filter(|_| cursor.is_cut_short()) {
+            let unfinished = position >= first_unlogged || cursor.path().starts_with(&call.path);
+            if let Some(&program) = self.known_program_of(call)
+                && unfinished
+                && self.event_of(position).is_none()
+            {
+                self.push(program, &call.path, 0, Origin::Call, Content::LogsCutShort, (&[], &[]));
+            }
+        }
+    }
+
+    fn push_calls(&mut self, is_due: impl Fn(&CallPath) -> bool) {
+        while let Some(call) = self.calls.get(self.next_call).filter(|call| is_due(&call.path)) {
+            if let Some(&program) = self.known_program_of(call) {
+                self.push_call(program, call, self.event_of(self.next_call));
+            }
+            self.next_call += 1;
+        }
+    }
+
+    fn push_call(&mut self, program: Pubkey, call: &Call, event: Option<&[u8]>) {
+        let (slot, data) = (self.transaction.slot, call.instruction.data.as_slice());
+        let as_event =
+            event.and_then(|event| Some((event, self.decoder.event(&program, slot, event)?)));
+        let keys =
+            call.instruction.accounts.iter().map(|&at| self.transaction.account_key(at).copied());
+        let keys: Option<Vec<_>> = keys.collect();
+        let as_instruction = || {
+            let reading =
+                self.decoder.instruction(&program, slot, data, keys.as_deref().unwrap_or(&[]));
+            match reading.unwrap_or(Err(Undecoded::UNKNOWN)) {
+                Ok(decoded) if keys.is_none() => {
+                    Err(Undecoded::of(&decoded.layout, Reason::BadData))
+                }
+                other => other,
+            }
+        };
+        match as_event {
+            // An IDL with no events may list the self-call as an instruction.
+            Some((event, reading))
+                if reading != Err(Undecoded::UNKNOWN) || as_instruction().is_err() =>
+            {
+                self.push(program, &call.path, 0, Origin::Cpi, reading.into(), (event, &[]));
+            }
+            _ => {
+                let (content, raw) =
+                    (as_instruction().into(), (data, keys.as_deref().unwrap_or(&[])));
+                self.push(program, &call.path, 0, Origin::Call, content, raw);
+            }
+        }
+    }
+
+    fn push_log_event(
+        &mut self,
+        program: Pubkey,
+        path: &CallPath,
+        ordinal: u32,
+        payload: &[u8],
+        is_text: bool,
+    ) {
+        let Some(reading) = self.decoder.event(&program, self.transaction.slot, payload) else {
+            return;
+        };
+        let announced = match &reading {
+            Ok(decoded) => {
+                decoded.layout.discriminators.iter().all(|d| d.len() >= MIN_TEXT_EVENT_BYTES)
+            }
+            Err(undecoded) => undecoded.name.is_some(),
+        };
+        // Text is an event only if its discriminator leaves no doubt.
+        if announced || !is_text {
+            self.events.push((self.records.len(), payload.to_vec()));
+            self.push(program, path, ordinal, Origin::Log, reading.into(), (payload, &[]));
+        }
+    }
+
+    /// Pairs each self-call event with at most one equal log event of its caller.
+    fn mark_duplicates(&mut self) {
+        for (position, call) in self.calls.iter().enumerate().filter(|_| !self.events.is_empty()) {
+            let Some(event) = self.event_of(position) else { continue };
+            let caller = &call.path[..call.path.len() - 1];
+            let twin = self.events.iter().find(|(at, payload)| {
+                let logged = &self.records[*at];
+                !logged.is_duplicate
+                    && (*logged.path == *caller
+                        || (call.depth_is_assumed && logged.path[0] == caller[0]))
+                    && Some(&logged.program) == self.program_of(call)
+                    && payload == event
+            });
+            if let Some(&(at, _)) = twin {
+                self.records[at].is_duplicate = true;
+            }
+        }
+    }
+
+    /// The event in the call at `position`, if the program sent it to itself. Anyone else's call
+    /// with the same bytes is just an instruction.
+    fn event_of(&self, position: usize) -> Option<&'a [u8]> {
+        let call = &self.calls[position];
+        let event = call.instruction.data.strip_prefix(&CPI_EVENT_TAG)?;
+        let may_be_caller = |earlier: &&Call| {
+            *earlier.path == call.path[..call.path.len() - 1]
+                || (call.depth_is_assumed && earlier.path[0] == call.path[0])
+        };
+        let mut callers = self.calls[..position].iter().rev().filter(may_be_caller);
+        callers.any(|caller| self.program_of(caller) == self.program_of(call)).then_some(event)
+    }
+
+    fn program_of(&self, call: &Call) -> Option<&'a Pubkey> {
+        self.transaction.account_key(call.instruction.program_id_index)
+    }
+
+    fn known_program_of(&self, call: &Call) -> Option<&'a Pubkey> {
+        self.program_of(call).filter(|program| self.decoder.programs.contains_key(program))
+    }
+
+    fn push(
+        &mut self,
+        program: Pubkey,
+        path: &CallPath,
+        ordinal: u32,
+        origin: Origin,
+        content: Content,
+        (data, accounts): (&[u8], &[Pubkey]),
+    ) {
+        let keeps_raw = match &content {
+            Content::Decoded(decoded) => decoded.fit() != Fit::Exact,
+            Content::Undecoded(undecoded) => {
+                self.warn_once(program, Some(undecoded));
+                true
+            }
+            Content::LogsCutShort => {
+                self.warn_once(program, None);
+                false
+            }
+        };
+        let raw = keeps_raw.then(|| Raw { data: data.to_vec(), accounts: accounts.to_vec() });
+        let path = path.clone();
+        self.records.push(Record {
+            program,
+            path,
+            ordinal,
+            origin,
+            content,
+            raw,
+            is_duplicate: false,
+        });
+    }
+
+    fn warn_once(&self, program: Pubkey, undecoded: Option<&Undecoded>) {
+        static REGISTERED: Once = Once::new();
+        REGISTERED.call_once(|| MetricsRegistry::global().register_counter(&UNDECODED));
+        UNDECODED.inc_by(undecoded.is_some().into());
+
+        let mut warned = self.decoder.warned.lock().unwrap_or_else(PoisonError::into_inner);
+        if warned.insert((program, undecoded.cloned())) {
+            let signature = self.transaction.signature;
+            match undecoded {
+                Some(undecoded) => {
+                    log::warn!("{program}: undecoded, {undecoded}, first in {signature}")
+                }
+                None => log::warn!(
+                    "{program}: logs are truncated, so log events may be missing, first in {signature}"
+                ),
+            }
+        }
+    }
+}
+
+impl From<Result<Decoded, Undecoded>> for Content {
+    fn from(reading: Result<Decoded, Undecoded>) -> Self {
+        reading.map_or_else(Self::Undecoded, Self::Decoded)
+    }
+}

@@ -1,0 +1,110 @@
+//! From an IDL's text to the model.
+
+mod anchor;
+mod anchor_types;
+mod codama;
+mod codama_types;
+mod json;
+mod legacy_names;
+mod type_table;
+
+use std::{
+    collections::HashSet,
+    fmt,
+    fs::File,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use self::json::Node;
+use crate::model::{Name, Program};
+
+/// The largest IDL that is read. The largest known takes 1.5 MiB.
+pub const MAX_IDL_BYTES: u64 = 32 << 20;
+
+/// How deep types, and values of recursive types, may nest. Real ones stay under 20.
+pub const MAX_TYPE_DEPTH: usize = 64;
+
+/// What is wrong with an IDL, and where.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IdlError {
+    file: Option<PathBuf>,
+    cause: String,
+}
+
+impl IdlError {
+    pub(crate) fn new(cause: impl fmt::Display) -> Self {
+        Self { file: None, cause: cause.to_string() }
+    }
+
+    pub(crate) fn in_file(self, file: &Path) -> Self {
+        Self { file: Some(file.to_owned()), ..self }
+    }
+}
+
+impl fmt::Display for IdlError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(file) = &self.file {
+            write!(f, "{}: ", file.display())?;
+        }
+        f.write_str(&self.cause)
+    }
+}
+
+impl std::error::Error for IdlError {}
+
+impl Program {
+    /// Reads an Anchor, legacy Anchor, Shank or Codama IDL, told apart by content.
+    ///
+    /// # Errors
+    ///
+    /// Names the line of malformed JSON, or else the JSON path at fault.
+    pub fn from_json(json: &str) -> Result<Self, IdlError> {
+        let root = serde_json::from_str(json).map_err(IdlError::new)?;
+        let root = Node::root(&root);
+        let mut program = match root.get("kind").and_then(|kind| kind.text().ok()) {
+            Some("rootNode") => codama::program(&root.need("program")?),
+            Some("programNode") => codama::program(&root),
+            _ => anchor::program(&root),
+        }?;
+        for layout in &mut program.layouts {
+            make_unique(layout.fields.iter_mut().map(|field| &mut field.name));
+            make_unique(layout.accounts.iter_mut().map(|role| &mut role.name));
+        }
+        Ok(program)
+    }
+
+    /// As [`from_json`](Self::from_json), from a file of at most [`MAX_IDL_BYTES`].
+    ///
+    /// # Errors
+    ///
+    /// Also names the file.
+    pub fn from_file(file: impl AsRef<Path>) -> Result<Self, IdlError> {
+        let file = file.as_ref();
+        read_text(file).and_then(|text| Self::from_json(&text)).map_err(|e| e.in_file(file))
+    }
+}
+
+pub(crate) fn read_text(file: &Path) -> Result<String, IdlError> {
+    let mut bytes = Vec::new();
+    File::open(file)
+        .and_then(|file| file.take(MAX_IDL_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(IdlError::new)?;
+    if bytes.len() as u64 > MAX_IDL_BYTES {
+        return Err(IdlError::new(format!("over the limit of {} MiB", MAX_IDL_BYTES >> 20)));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Numbers the repeats of a name, from `_2` on, so that none hides another in a JSON object.
+fn make_unique<'a>(names: impl Iterator<Item = &'a mut Name>) {
+    let mut taken = HashSet::new();
+    let mut number = 1;
+    for name in names {
+        let plain = Name::clone(name);
+        while !taken.insert(Name::clone(name)) {
+            number += 1;
+            *name = format!("{plain}_{number}").into();
+        }
+    }
+}

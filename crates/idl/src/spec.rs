@@ -1,0 +1,61 @@
+//! How a user names an IDL: `[ADDRESS=]FILE[@FIRST_SLOT]`.
+
+use std::path::{Path, PathBuf};
+
+use solana_pubkey::Pubkey;
+
+use crate::{IdlError, model::Program};
+
+/// An IDL file, the program that it describes, and the slot from which it does.
+///
+/// ```
+/// use carbon_idl::IdlSpec;
+///
+/// assert_eq!(IdlSpec::from("dex.json@501").first_slot, Some(501));
+/// assert_eq!(IdlSpec::from("dex@2025-08-31.json").first_slot, None);
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct IdlSpec {
+    /// The program's address, in place of the IDL's own.
+    pub address: Option<Pubkey>,
+    /// The IDL file.
+    pub file: PathBuf,
+    /// The first slot that ran this version.
+    pub first_slot: Option<u64>,
+}
+
+impl From<&str> for IdlSpec {
+    fn from(spec: &str) -> Self {
+        let named = spec.split_once('=').and_then(|(key, rest)| Some((key.parse().ok()?, rest)));
+        let rest = named.map_or(spec, |(_, rest)| rest);
+        let dated = rest.rsplit_once('@').and_then(|(file, slot)| Some((file, slot.parse().ok()?)));
+        Self {
+            address: named.map(|(address, _)| address),
+            file: dated.map_or(rest, |(file, _)| file).into(),
+            first_slot: dated.map(|(_, slot)| slot),
+        }
+    }
+}
+
+impl IdlSpec {
+    /// The same, with a relative file taken from `folder`.
+    #[must_use]
+    pub fn relative_to(self, folder: &Path) -> Self {
+        Self { file: folder.join(&self.file), ..self }
+    }
+
+    /// Reads the IDL, and settles the program's address.
+    ///
+    /// # Errors
+    ///
+    /// As [`Program::from_file`], and if neither the spec nor the IDL has an address.
+    pub fn load(&self) -> Result<(Pubkey, Program), IdlError> {
+        let program = Program::from_file(&self.file)?;
+        let address = self.address.or(program.address).ok_or_else(|| {
+            IdlError::new("the IDL names no program address; give it as ADDRESS=FILE")
+                .in_file(&self.file)
+        })?;
+        Ok((address, program))
+    }
+}

@@ -1,0 +1,3 @@
+//! Solana's JSON-RPC, as Carbon's sources read it.
+
+pub mod reader;

@@ -1,0 +1,287 @@
+//! Reads `getBlock` and `getTransaction` results straight into updates.
+//!
+//! One pass outlines the JSON, keeping each transaction's parts as slices of the buffer. The
+//! transactions are then converted on all cores, each only after its keys have met the
+//! [`Interest`].
+//!
+//! ```
+//! use carbon_core::interest::Interest;
+//! use carbon_rpc::reader::Reply;
+//!
+//! let hash = "11111111111111111111111111111111";
+//! let json = format!(
+//!     r#"{{"blockhash":"{hash}","previousBlockhash":"{hash}","parentSlot":6,"transactions":[]}}"#
+//! );
+//! let updates = Reply::parse(json.as_bytes())?.updates(7, &Interest::all())?;
+//! assert_eq!(updates[0].slot(), 7);
+//! # Ok::<(), carbon_rpc::reader::ReadError>(())
+//! ```
+
+mod error;
+mod message;
+mod meta;
+mod text;
+
+use carbon_core::{
+    block::{BlockId, Lineage},
+    datasource::{BlockDetails, TransactionUpdate, Update},
+    interest::Interest,
+};
+use rayon::prelude::*;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use solana_hash::Hash;
+
+pub use self::error::ReadError;
+use self::{
+    error::Fault,
+    message::Outlined,
+    meta::{MetaOutline, RewardJson},
+    text::Parsed,
+};
+
+/// A `getBlock` or `getTransaction` result, outlined but not yet converted.
+///
+/// It may come with or without the JSON-RPC envelope, in `base64`, `base58` or `json` encoding.
+#[derive(Debug)]
+pub struct Reply<'a> {
+    json: &'a [u8],
+    slot: Option<u64>,
+    block_time: Option<i64>,
+    body: Body<'a>,
+}
+
+#[derive(Debug)]
+enum Body<'a> {
+    Block(Header, Vec<Entry<'a>>),
+    Transaction(Box<Entry<'a>>, Option<u64>),
+}
+
+#[derive(Debug)]
+struct Header {
+    hash: Hash,
+    parent: BlockId,
+    rewards: Option<Vec<RewardJson>>,
+    num_reward_partitions: Option<u64>,
+    block_height: Option<u64>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(expecting = "a transaction with its meta")]
+struct Entry<'a> {
+    #[serde(borrow)]
+    transaction: &'a RawValue,
+    meta: Option<MetaOutline<'a>>,
+}
+
+/// The keys of an envelope, a block and a transaction together, since only content tells which.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", expecting = "a getBlock or getTransaction result")]
+struct Outline<'a> {
+    #[serde(borrow, default, deserialize_with = "present")]
+    result: Option<Option<Box<Outline<'a>>>>,
+    error: Option<&'a RawValue>,
+    slot: Option<u64>,
+    block_time: Option<i64>,
+    blockhash: Option<Parsed<Hash>>,
+    previous_blockhash: Option<Parsed<Hash>>,
+    parent_slot: Option<u64>,
+    block_height: Option<u64>,
+    rewards: Option<Vec<RewardJson>>,
+    num_reward_partitions: Option<u64>,
+    transactions: Option<Vec<Entry<'a>>>,
+    transaction: Option<&'a RawValue>,
+    meta: Option<MetaOutline<'a>>,
+    transaction_index: Option<u64>,
+}
+
+/// Tells a `null` value from an absent key.
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(json).map(Some)
+}
+
+impl<'a> Reply<'a> {
+    /// Outlines the one result in `json`.
+    ///
+    /// # Errors
+    ///
+    /// Fails on malformed JSON, a JSON-RPC error, a `null` result, or anything that is neither a
+    /// whole block nor a transaction.
+    pub fn parse(json: &'a [u8]) -> Result<Self, ReadError> {
+        Self::from_outline(json, serde_json::from_slice(expect_object(json)?)?)
+    }
+
+    /// Outlines the first of the results in `json`, and says how many bytes it took.
+    ///
+    /// # Errors
+    ///
+    /// As [`parse`](Self::parse). [`ReadError::is_cut_short`] says that more bytes might help.
+    pub fn parse_first(json: &'a [u8]) -> Result<(Self, usize), ReadError> {
+        let mut results = serde_json::Deserializer::from_slice(expect_object(json)?).into_iter();
+        match results.next() {
+            Some(outline) => Ok((Self::from_outline(json, outline?)?, results.byte_offset())),
+            None => Self::parse(json).map(|reply| (reply, json.len())),
+        }
+    }
+
+    fn from_outline(json: &'a [u8], mut outline: Outline<'a>) -> Result<Self, ReadError> {
+        let refuse = |cause: &str| Fault::new(json.trim_ascii_start(), cause).locate(json);
+        if let Some(error) = outline.error {
+            let error: String = error.get().chars().filter(|c| !c.is_control()).take(300).collect();
+            return Err(refuse(&format!("this is a JSON-RPC error, not a result: {error}")));
+        }
+        let outer_slot = outline.slot;
+        if let Some(result) = outline.result {
+            outline = *result.ok_or_else(|| refuse("the result is null; fetch it again"))?;
+        }
+        let body = match (outline.transactions, outline.transaction) {
+            (Some(entries), _) => {
+                let need = |key| refuse(&format!("this block has no `{key}`"));
+                let header = Header {
+                    hash: outline.blockhash.ok_or_else(|| need("blockhash"))?.0,
+                    parent: BlockId {
+                        slot: outline.parent_slot.ok_or_else(|| need("parentSlot"))?,
+                        hash: outline
+                            .previous_blockhash
+                            .ok_or_else(|| need("previousBlockhash"))?
+                            .0,
+                    },
+                    rewards: outline.rewards,
+                    num_reward_partitions: outline.num_reward_partitions,
+                    block_height: outline.block_height,
+                };
+                Body::Block(header, entries)
+            }
+            (None, Some(transaction)) => {
+                let entry = Entry { transaction, meta: outline.meta };
+                Body::Transaction(Box::new(entry), outline.transaction_index)
+            }
+            (None, None) if outline.blockhash.is_some() => {
+                return Err(refuse(
+                    "this block has no `transactions`; fetch it with transactionDetails \"full\"",
+                ));
+            }
+            (None, None) => return Err(refuse("this is not a getBlock or getTransaction result")),
+        };
+        Ok(Self { json, slot: outline.slot.or(outer_slot), block_time: outline.block_time, body })
+    }
+
+    /// Its `slot` key. A block as a node sends it has none.
+    pub fn slot(&self) -> Option<u64> {
+        self.slot
+    }
+
+    /// A block's parent slot. `None` means that this is a lone transaction.
+    pub fn parent_slot(&self) -> Option<u64> {
+        let Body::Block(header, _) = &self.body else { return None };
+        Some(header.parent.slot)
+    }
+
+    /// A lone transaction's position in its block, if the node gave it.
+    pub fn transaction_index(&self) -> Option<u64> {
+        let Body::Transaction(_, index) = &self.body else { return None };
+        *index
+    }
+
+    /// Where it stands as the block of `slot`, or `None` if it is a lone transaction.
+    pub fn lineage(&self, slot: u64, finalized_slot: u64) -> Option<Lineage> {
+        let Body::Block(header, _) = &self.body else { return None };
+        Some(Lineage::new(BlockId { slot, hash: header.hash }, header.parent, finalized_slot))
+    }
+
+    /// A block's details, then the transactions that `interest` may want, in block order.
+    ///
+    /// This blocks while it works on Rayon's threads.
+    ///
+    /// # Errors
+    ///
+    /// Fails on `jsonParsed`, and on a wanted transaction that is malformed.
+    pub fn updates(&self, slot: u64, interest: &Interest) -> Result<Vec<Update>, ReadError> {
+        let convert = |entry: &Entry<'a>, index, block_hash| {
+            let place = Place { slot, index, block_time: self.block_time, block_hash };
+            entry.convert(place, interest).map_err(|fault| fault.locate(self.json)).transpose()
+        };
+        match &self.body {
+            Body::Transaction(entry, index) => convert(entry, *index, None).into_iter().collect(),
+            Body::Block(header, entries) => {
+                let transactions: Vec<_> = (entries.par_iter().enumerate().with_min_len(32))
+                    .filter_map(|(index, entry)| {
+                        convert(entry, Some(index as u64), Some(header.hash))
+                    })
+                    .collect();
+                let details = Update::BlockDetails(header.details(slot, self.block_time));
+                std::iter::once(Ok(details)).chain(transactions).collect()
+            }
+        }
+    }
+}
+
+/// Serde would take an array for a struct, and blame one of its items.
+fn expect_object(json: &[u8]) -> Result<&[u8], ReadError> {
+    match json.trim_ascii_start() {
+        array @ [b'[', ..] => {
+            let cause = "this is a JSON array; save its results one per line (JSON Lines)";
+            Err(Fault::new(array, cause).locate(json))
+        }
+        _ => Ok(json),
+    }
+}
+
+impl Header {
+    fn details(&self, slot: u64, block_time: Option<i64>) -> BlockDetails {
+        BlockDetails {
+            slot,
+            block_hash: Some(self.hash),
+            previous_block_hash: Some(self.parent.hash),
+            rewards: self.rewards.as_ref().map(|all| all.iter().cloned().map(Into::into).collect()),
+            num_reward_partitions: self.num_reward_partitions,
+            block_time,
+            block_height: self.block_height,
+        }
+    }
+}
+
+struct Place {
+    slot: u64,
+    index: Option<u64>,
+    block_time: Option<i64>,
+    block_hash: Option<Hash>,
+}
+
+impl<'a> Entry<'a> {
+    fn convert(&self, place: Place, interest: &Interest) -> Result<Option<Update>, Fault<'a>> {
+        let outlined = Outlined::read(self.transaction)?;
+        let failed = self.meta.as_ref().is_some_and(MetaOutline::failed);
+        if !interest.wants_slot(place.slot) || (failed && !interest.wants_failed()) {
+            return Ok(None);
+        }
+        let loaded = self.meta.as_ref().map(MetaOutline::loaded).transpose()?.unwrap_or_default();
+        let keys = outlined.static_keys().iter().chain(&loaded.writable).chain(&loaded.readonly);
+        // Keys that the node did not resolve may be anyone's, so they are no reason to skip.
+        if !interest.wants_any_program(keys) && loaded.len() >= outlined.looked_up() {
+            return Ok(None);
+        }
+        let transaction = outlined.finish()?;
+        let is_vote = message::is_vote(&transaction);
+        if is_vote && !interest.wants_votes() {
+            return Ok(None);
+        }
+        let unsigned = || Fault::at(self.transaction, "this transaction has no signature");
+        let signature = *transaction.signatures.first().ok_or_else(unsigned)?;
+        let meta = match &self.meta {
+            Some(meta) => meta.finish(loaded)?,
+            None => meta::unrecorded(&signature),
+        };
+        let Place { slot, index, block_time, block_hash } = place;
+        Ok(Some(Update::Transaction(Box::new(TransactionUpdate {
+            signature,
+            transaction,
+            meta,
+            is_vote,
+            slot,
+            index,
+            block_time,
+            block_hash,
+        }))))
+    }
+}

@@ -1,0 +1,49 @@
+//! What can go wrong with a store.
+
+use crate::FORMAT_VERSION;
+
+/// Why a database could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[error("{database}: {cause}")]
+pub struct StoreError {
+    pub(crate) database: String,
+    pub(crate) cause: Cause,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Cause {
+    #[cfg(feature = "sqlite")]
+    #[error("{0}")]
+    Sqlite(#[from] rusqlite::Error),
+    #[error("a `carbon_` table is damaged: {0}")]
+    Damaged(String),
+    #[error("there is no such database; make one with `carbon index`")]
+    Absent,
+    #[error("this database holds no Carbon tables")]
+    Foreign,
+    #[error("its format is version {0}, and this release reads up to {FORMAT_VERSION}; upgrade")]
+    TooNew(u32),
+    #[error("another writer has taken over the cursor {0:?}")]
+    Fenced(String),
+    #[error(
+        "the cursor {cursor:?} was indexed without {additions}, so resuming it would leave a \
+         hole; use another cursor or database"
+    )]
+    WouldLeaveHole { cursor: String, additions: String },
+    #[error("the store was not opened with a cursor")]
+    NoCursor,
+    #[error("the store is not open")]
+    Closed,
+}
+
+impl From<serde_json::Error> for Cause {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl From<StoreError> for carbon_core::error::Error {
+    fn from(error: StoreError) -> Self {
+        Self::Custom(error.to_string())
+    }
+}

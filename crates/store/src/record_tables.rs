@@ -1,0 +1,187 @@
+//! The tables that a decoder's layouts need. All versions of a layout share one.
+
+use std::collections::HashMap;
+
+use carbon_idl::{
+    Decoder, KnownLayout,
+    model::{Kind, Type},
+};
+
+use crate::{
+    Writer,
+    catalog::{snake_case, spelling_free},
+    table::{
+        Column,
+        ColumnType::{self, Bool, Bytes, Decimal, Float, Integer, Json, Text},
+        Table,
+    },
+};
+
+pub(crate) const UNDECODED: &str = "carbon_undecoded";
+const TRUNCATED_LOGS: &str = "carbon_truncated_logs";
+
+/// Every table starts with these, and the first four are its key.
+const HEAD: [(&str, ColumnType); 9] = [
+    ("slot", Integer),
+    ("signature", Text),
+    ("path", Text),
+    ("ordinal", Integer),
+    ("tx_index", Integer),
+    ("block_time", Integer),
+    ("fee_payer", Text),
+    ("failed", Bool),
+    ("fit", Text),
+];
+const INSTRUCTION_TAIL: [(&str, ColumnType); 3] =
+    [("remaining_accounts", Json), ("raw_data", Bytes), ("raw_accounts", Json)];
+const EVENT_TAIL: [(&str, ColumnType); 3] =
+    [("via", Text), ("duplicate", Bool), ("raw_data", Bytes)];
+const UNDECODED_TAIL: [(&str, ColumnType); 6] = [
+    ("program", Text),
+    ("name", Text),
+    ("reason", Text),
+    ("via", Text),
+    ("raw_data", Bytes),
+    ("raw_accounts", Json),
+];
+
+#[derive(Debug)]
+pub(crate) struct RecordTables {
+    /// By layout id.
+    pub(crate) placements: HashMap<usize, Placement>,
+    pub(crate) undecoded: usize,
+    pub(crate) truncated_logs: usize,
+}
+
+/// Where one layout's values go.
+#[derive(Debug)]
+pub(crate) struct Placement {
+    pub(crate) table: usize,
+    /// How many columns come before the tail.
+    pub(crate) width: usize,
+    pub(crate) fields: Vec<usize>,
+    pub(crate) accounts: Vec<usize>,
+}
+
+impl RecordTables {
+    pub(crate) fn declare(decoder: &Decoder, writer: &Writer) -> Self {
+        let shared = |name: &str, tail: &[(&str, ColumnType)]| {
+            writer.declare(Table {
+                identity: name.into(),
+                name: name.into(),
+                program: None,
+                columns: HEAD.iter().chain(tail).copied().map(Column::built_in).collect(),
+                key_length: 4,
+                has_view: false,
+            })
+        };
+        let mut tables = Self {
+            placements: HashMap::new(),
+            undecoded: shared(UNDECODED, &UNDECODED_TAIL),
+            truncated_logs: shared(TRUNCATED_LOGS, &[("program", Text)]),
+        };
+        writer.staging().programs.extend(decoder.programs().map(ToString::to_string));
+
+        let mut groups = Vec::<(String, Vec<&KnownLayout>)>::new();
+        let mut group_of = HashMap::new();
+        for layout in decoder.layouts().filter(|layout| layout.kind != Kind::Account) {
+            let identity = format!(
+                "{} {} {}",
+                layout.program,
+                layout.kind.as_str(),
+                spelling_free(&layout.name)
+            );
+            let group = *group_of.entry(identity.clone()).or_insert(groups.len());
+            if group == groups.len() {
+                groups.push((identity, Vec::new()));
+            }
+            groups[group].1.push(layout);
+        }
+        // A program that was renamed goes by its newest name.
+        let names: HashMap<_, _> =
+            decoder.layouts().map(|l| (l.program, &l.program_name)).collect();
+        for (identity, versions) in groups {
+            tables.declare_group(identity, names[&versions[0].program], &versions, writer);
+        }
+        tables
+    }
+
+    /// `versions` is oldest first. The newest gives the table its name and its first columns.
+    fn declare_group(
+        &mut self,
+        identity: String,
+        program: &str,
+        versions: &[&KnownLayout],
+        writer: &Writer,
+    ) {
+        let mut columns: Vec<_> = HEAD.map(Column::built_in).into();
+        let mut positions = Vec::new();
+        for layout in versions.iter().rev() {
+            let fields = layout.fields.iter().map(|field| (&*field.name, column_type(&field.ty)));
+            let fields = place(&mut columns, "arg", fields);
+            let accounts = layout.accounts.iter().map(|role| (&*role.name, Text));
+            positions.push((layout.id, fields, place(&mut columns, "account", accounts)));
+        }
+        let width = columns.len();
+        let newest = versions[versions.len() - 1];
+        let is_event = newest.kind == Kind::Event;
+        columns.extend(if is_event { EVENT_TAIL } else { INSTRUCTION_TAIL }.map(Column::built_in));
+
+        let kind = if is_event { "event" } else { "ix" };
+        let mut name = format!("{}_{kind}_{}", snake_case(program), snake_case(&newest.name));
+        if name.starts_with("sqlite_") {
+            name.insert(0, '_');
+        }
+        let program = Some(newest.program.to_string());
+        let table = writer.declare(Table {
+            identity,
+            name,
+            program,
+            columns,
+            key_length: 4,
+            has_view: is_event,
+        });
+        for (id, fields, accounts) in positions {
+            self.placements.insert(id, Placement { table, width, fields, accounts });
+        }
+    }
+}
+
+/// Finds or adds a column for each of one layout's fields, or for each of its accounts.
+fn place<'a>(
+    columns: &mut Vec<Column>,
+    suffix: &'static str,
+    values: impl Iterator<Item = (&'a str, ColumnType)>,
+) -> Vec<usize> {
+    let mut repeats = HashMap::<_, usize>::new();
+    let mut known: HashMap<_, _> = columns.iter().map(|c| c.identity.clone()).zip(0..).collect();
+    let position = |(name, ty): (&str, ColumnType)| {
+        let spelling = spelling_free(name);
+        let repeat = repeats.entry(spelling.clone()).and_modify(|seen| *seen += 1).or_default();
+        let identity = format!("{suffix} {} {repeat} {spelling}", ty.label());
+        *known.entry(identity.clone()).or_insert_with(|| {
+            columns.push(Column { identity, name: snake_case(name), suffix: Some(suffix), ty });
+            columns.len() - 1
+        })
+    };
+    values.map(position).collect()
+}
+
+fn column_type(ty: &Type) -> ColumnType {
+    match ty {
+        Type::Bool(_) => Bool,
+        Type::Int(int) => match (int.bytes, int.signed) {
+            (..8, _) | (8, true) => Integer,
+            (8, false) => Decimal(20),
+            (..=16, _) => Decimal(39),
+            _ => Decimal(78),
+        },
+        Type::F32 | Type::F64 => Float,
+        Type::Pubkey | Type::Text(_) => Text,
+        Type::Bytes(_) => Bytes,
+        Type::Option(inner, _) | Type::Window(inner, _) | Type::Framed(_, inner, _) => {
+            column_type(inner)
+        }
+        _ => Json,
+    }
+}

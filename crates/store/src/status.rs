@@ -1,0 +1,76 @@
+//! What a database holds.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+/// The ranges, rows and undecoded counts of one database.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The version of its format.
+    pub format: u32,
+    /// The ranges proven complete by parent hashes.
+    pub cursors: Vec<CursorStatus>,
+    /// The slots read from files and other unlinked sources. Nothing is known of those between.
+    pub loose_slots: Vec<SlotRun>,
+    /// The rows of every table of instructions, events, undecoded bytes and truncated logs.
+    pub tables: BTreeMap<String, RowCounts>,
+    /// The undecoded rows, most frequent kind first.
+    pub undecoded: Vec<UndecodedCount>,
+}
+
+/// How far one cursor has come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CursorStatus {
+    /// Its name.
+    pub name: String,
+    /// The first slot of its range.
+    pub first_slot: u64,
+    /// Its newest block.
+    pub last_slot: u64,
+    /// Its newest block that is final.
+    pub finalized_slot: Option<u64>,
+}
+
+/// Consecutive slots, both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SlotRun {
+    /// The first.
+    pub first_slot: u64,
+    /// The last.
+    pub last_slot: u64,
+}
+
+/// A table's rows.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RowCounts {
+    /// How many there are.
+    pub rows: u64,
+    /// How many have each `fit`.
+    pub by_fit: BTreeMap<String, u64>,
+}
+
+impl RowCounts {
+    pub(crate) fn add(&mut self, fit: &str, rows: u64) {
+        self.rows += rows;
+        *self.by_fit.entry(fit.to_owned()).or_default() += rows;
+    }
+}
+
+/// The undecoded rows of one kind.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UndecodedCount {
+    /// The program's address.
+    pub program: String,
+    /// The instruction or event that the discriminator names, if any.
+    pub name: Option<String>,
+    /// Why they are undecoded.
+    pub reason: String,
+    /// How many there are.
+    pub rows: u64,
+}

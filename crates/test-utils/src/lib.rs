@@ -1,0 +1,22 @@
+//! Fixture readers, builders and doubles for testing decoders, datasources and pipelines offline.
+
+mod fixtures;
+#[doc(hidden)]
+pub mod real_data;
+mod recorder;
+mod rpc_json;
+#[doc(hidden)]
+pub mod sample;
+mod sources;
+mod transactions;
+
+pub use self::{
+    fixtures::{
+        TestAccount, TestAccountMeta, TestInstruction, base58_deserialize, read_account,
+        read_instruction, read_transaction_meta,
+    },
+    recorder::{AnyData, Recorder},
+    rpc_json::{block_json, transaction_json},
+    sources::{Replay, ScriptedBlocks, block_details, block_id},
+    transactions::{Invocation, key, transaction},
+};
