@@ -152,6 +152,11 @@ impl Decoder {
         })
     }
 
+    fn has_events(&self, program: &Pubkey) -> bool {
+        let versions = self.programs.get(program).into_iter().flatten();
+        versions.flat_map(|version| &version.layouts).any(|layout| layout.kind == Kind::Event)
+    }
+
     fn declared_interest(&self) -> Interest {
         let programs = self.programs.keys().copied();
         Interest::all().with_programs(programs.clone()).with_owners(programs)

@@ -73,7 +73,7 @@ pub enum Content {
     Decoded(Decoded),
     /// Bytes that no layout reads.
     Undecoded(Undecoded),
-    /// The logs stop before this call ended, so it may have logged events that are lost.
+    /// The logs stop before this call ended, or were not recorded, so it may have logged events that are lost.
     LogsCutShort,
 }
 
@@ -161,10 +161,12 @@ impl<'a> Walk<'a> {
         self.push_calls(|_| true);
         self.mark_duplicates();
 
-        for (position, call) in self.calls.iter().enumerate().filter(|_| cursor.is_cut_short()) {
+        let cut_short = cursor.is_cut_short() || self.transaction.meta.log_messages.is_none();
+        for (position, call) in self.calls.iter().enumerate().filter(|_| cut_short) {
             let unfinished = position >= first_unlogged || cursor.path().starts_with(&call.path);
             if let Some(&program) = self.known_program_of(call)
                 && unfinished
+                && self.decoder.has_events(&program)
                 && self.event_of(position).is_none()
             {
                 self.push(program, &call.path, 0, Origin::Call, Content::LogsCutShort, (&[], &[]));
@@ -323,7 +325,7 @@ impl<'a> Walk<'a> {
                     log::warn!("{program}: undecoded, {undecoded}, first in {signature}")
                 }
                 None => log::warn!(
-                    "{program}: logs are truncated, so log events may be missing, first in {signature}"
+                    "{program}: logs are truncated or absent, so log events may be missing, first in {signature}"
                 ),
             }
         }

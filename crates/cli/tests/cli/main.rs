@@ -1,0 +1,74 @@
+//! Tests that run the `carbon` binary.
+
+mod commands;
+mod real_blocks;
+
+use std::{
+    ffi::OsStr,
+    fs,
+    path::PathBuf,
+    process::{Command, Output},
+};
+
+use carbon_test_utils::sample;
+use serde_json::Value;
+
+/// A folder that holds the sample ledger, and in which `carbon` runs.
+struct Project(tempfile::TempDir);
+
+impl Project {
+    fn new() -> Self {
+        let project = Self(tempfile::tempdir().unwrap());
+        sample::write(project.0.path()).unwrap();
+        project
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_carbon"));
+        command
+            .current_dir(self.0.path())
+            .env_remove("RUST_LOG")
+            .env("LEDGER", "blocks")
+            .args(args);
+        command
+    }
+
+    /// The standard output of a run that succeeds.
+    #[track_caller]
+    fn ok(&self, args: &str) -> String {
+        stdout(self.command(args.split(' ')).output().unwrap())
+    }
+
+    /// Checks that a run fails with one message, which holds every one of `expected`.
+    #[track_caller]
+    fn refuses(&self, args: &str, expected: &[&str]) -> String {
+        let output = self.command(args.split(' ')).output().unwrap();
+        let message = String::from_utf8(output.stderr).unwrap();
+        assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
+        assert!(expected.iter().all(|part| message.contains(part)), "{message}");
+        message
+    }
+
+    fn status(&self) -> Value {
+        serde_json::from_str(&self.ok("status --json")).unwrap()
+    }
+}
+
+#[track_caller]
+fn stdout(output: Output) -> String {
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}

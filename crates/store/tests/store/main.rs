@@ -1,0 +1,88 @@
+//! Tests of `carbon-store` through its public API.
+#![cfg(feature = "sqlite")]
+
+mod cursors;
+mod naming;
+mod rows;
+
+use std::path::PathBuf;
+
+use carbon_core::{
+    datasource::TransactionUpdate,
+    pipeline::{Pipeline, PipelineBuilder},
+};
+use carbon_idl::{Decoder, model::Program};
+use carbon_store::{RecordWriter, SqliteStore};
+use carbon_test_utils::{Replay, sample::DEX};
+use rusqlite::{Connection, types::ValueRef};
+use serde_json::{Value, json};
+
+struct Database(tempfile::TempDir);
+
+impl Database {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.path().join("test.db")
+    }
+
+    fn builder(&self, decoder: Decoder) -> PipelineBuilder {
+        let store = SqliteStore::new(self.path());
+        let rows = RecordWriter::new(&decoder, store.writer());
+        Pipeline::builder().records(decoder, rows).store(store)
+    }
+
+    async fn index(
+        &self,
+        decoder: Decoder,
+        transactions: impl IntoIterator<Item = TransactionUpdate>,
+    ) {
+        run(self.builder(decoder).datasource(Replay::transactions(transactions))).await.unwrap();
+    }
+
+    /// Rows joined by `; `, and their columns by `|`.
+    fn query(&self, sql: &str) -> String {
+        let db = Connection::open(self.path()).unwrap();
+        let mut statement = db.prepare(sql).unwrap();
+        let columns = statement.column_count();
+        let cell = |value: ValueRef| match value {
+            ValueRef::Null => "null".to_owned(),
+            ValueRef::Integer(number) => number.to_string(),
+            ValueRef::Real(number) => number.to_string(),
+            ValueRef::Text(text) => String::from_utf8(text.into()).unwrap(),
+            ValueRef::Blob(bytes) => hex::encode(bytes),
+        };
+        let line = |row: &rusqlite::Row| {
+            Ok((0..columns).map(|at| cell(row.get_ref_unwrap(at))).collect::<Vec<_>>().join("|"))
+        };
+        statement.query_map([], line).unwrap().map(Result::unwrap).collect::<Vec<_>>().join("; ")
+    }
+}
+
+async fn run(builder: PipelineBuilder) -> Result<(), String> {
+    builder.build().unwrap().run().await.map_err(|error| error.to_string())
+}
+
+fn decoder(idl: &Value) -> Decoder {
+    Decoder::new().with_program(DEX, Program::from_json(&idl.to_string()).unwrap())
+}
+
+/// The program `p`, whose instruction `run` has the discriminator `[1]`.
+fn idl(args: &[(&str, Value)], accounts: &[&str]) -> Value {
+    let args: Value = args.iter().map(|(name, ty)| json!({ "name": name, "type": ty })).collect();
+    let accounts: Value = accounts.iter().map(|name| json!({ "name": name })).collect();
+    json!({
+        "metadata": { "name": "p", "spec": "0.1.0" },
+        "instructions": [{ "name": "run", "discriminator": [1], "accounts": accounts, "args": args }],
+    })
+}
+
+fn call(slot: u64, body: &[u8]) -> TransactionUpdate {
+    carbon_test_utils::transaction(
+        slot,
+        0,
+        [carbon_test_utils::Invocation::new(DEX, [&[1], body].concat())],
+    )
+}

@@ -1,0 +1,3 @@
+//! Runs every example.
+
+mod signals;
