@@ -10,10 +10,12 @@ use anyhow::{Context, anyhow, bail, ensure};
 use carbon_idl::IdlSpec;
 use toml::de::{DeTable, DeValue};
 
-use crate::selection::{Selection, is_url};
+use crate::selection::{Idls, Selection, is_url};
 
+pub(crate) const DEFAULT_DB: &str = "carbon.db";
+const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
-const KEYS: &str = "idl, source, db, from_slot, to_slot, include_failed, strict";
+const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict";
 
 /// The settings, with relative paths taken from the file's folder.
 #[derive(Default)]
@@ -24,8 +26,15 @@ pub(crate) struct Config {
 }
 
 impl Config {
+    /// The file that was named, or else `carbon.toml` if there is one and no IDL was given.
+    pub(crate) fn find(named: Option<&Path>, given: &Idls) -> anyhow::Result<Self> {
+        let implied =
+            Some(Path::new(DEFAULT_CONFIG)).filter(|file| given.idl.is_empty() && file.exists());
+        named.or(implied).map_or_else(|| Ok(Self::default()), Self::load)
+    }
+
     /// No message quotes a value or a line, since either may hold a key.
-    pub(crate) fn load(file: &Path) -> anyhow::Result<Self> {
+    fn load(file: &Path) -> anyhow::Result<Self> {
         let read = || {
             let mut bytes = Vec::new();
             File::open(file)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
@@ -58,7 +67,10 @@ impl Config {
         };
         let spec = |text: &String| IdlSpec::from(text.as_str()).relative_to(folder);
         match key {
-            "idl" => self.selection.idl = texts(value)?.iter().map(spec).collect(),
+            "idl" => self.selection.idls.idl = texts(value)?.iter().map(spec).collect(),
+            "overrides" => {
+                self.selection.idls.overrides = texts(value)?.into_iter().map(locate).collect()
+            }
             "source" => self.source = texts(value)?.into_iter().map(locate).collect(),
             "db" => self.db = Some(locate(text(value)?)),
             "from_slot" => self.selection.from_slot = Some(slot(value)?),

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Instant,
 };
 
@@ -11,14 +11,11 @@ use carbon_core::{datasource::DatasourceId, pipeline::Pipeline};
 use carbon_store::{RecordWriter, SqliteStore};
 
 use crate::{
-    config::Config,
+    config::{Config, DEFAULT_DB},
     plain, progress,
     report::{self, count},
-    selection::{Selection, refuse_url},
+    selection::{Selection, or_list, refuse_url},
 };
-
-pub(crate) const DEFAULT_DB: &str = "carbon.db";
-const DEFAULT_CONFIG: &str = "carbon.toml";
 
 /// Store programs' instructions and events in a database
 #[derive(clap::Args)]
@@ -38,12 +35,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let implied = Some(Path::new(DEFAULT_CONFIG))
-        .filter(|file| args.selection.idl.is_empty() && file.exists());
-    let config =
-        args.config.as_deref().or(implied).map(Config::load).transpose()?.unwrap_or_default();
+    let config = Config::find(args.config.as_deref(), &args.selection.idls)?;
     let selection = args.selection.or(config.selection);
-    let source = if args.source.is_empty() { config.source } else { args.source };
+    let source = or_list(args.source, config.source);
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
     refuse_url(&db, "the database", "a SQLite file")?;
 

@@ -2,8 +2,11 @@
 
 mod config;
 mod decode;
+mod diff;
 mod index;
+mod parse;
 mod progress;
+mod redecode;
 mod report;
 mod selection;
 mod status;
@@ -25,6 +28,16 @@ enum Command {
     Index(index::Args),
     Decode(decode::Args),
     Status(status::Args),
+    Redecode(redecode::Args),
+    Parse(parse::Args),
+    /// Look into IDLs
+    #[command(subcommand)]
+    Idl(IdlCommand),
+}
+
+#[derive(Subcommand)]
+enum IdlCommand {
+    Diff(diff::Args),
 }
 
 fn main() -> ExitCode {
@@ -48,6 +61,9 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Index(args) => index::run(args).await,
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args),
+            Command::Redecode(args) => redecode::run(args),
+            Command::Parse(args) => parse::run(args),
+            Command::Idl(IdlCommand::Diff(args)) => diff::run(&args),
         }
     });
     // A read from a pipe that never ends must not keep a stopped run alive.

@@ -8,14 +8,57 @@ use carbon_core::{
     interest::{Interest, Wanted},
 };
 use carbon_file_datasource::FileDatasource;
-use carbon_idl::{Decoder, IdlSpec, Strictness};
+use carbon_idl::{Decoder, IdlSpec, Overrides, Strictness};
 
+/// Which programs to read, and with what.
 #[derive(clap::Args, Default)]
-pub(crate) struct Selection {
+pub(crate) struct Idls {
     /// A program's IDL, as [ADDRESS=]FILE[@FIRST_SLOT]. Repeat it for more programs, and for more
     /// versions of one, oldest first
     #[arg(long, value_name = "SPEC")]
     pub(crate) idl: Vec<IdlSpec>,
+    /// A TOML file of corrections to one program's IDLs. May be repeated
+    #[arg(long, value_name = "FILE")]
+    pub(crate) overrides: Vec<PathBuf>,
+}
+
+impl Idls {
+    pub(crate) fn or(self, other: Self) -> Self {
+        Self {
+            idl: or_list(self.idl, other.idl),
+            overrides: or_list(self.overrides, other.overrides),
+        }
+    }
+
+    pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
+        ensure!(!self.idl.is_empty(), "no IDL was given; name one with --idl FILE");
+        let mut programs = self.idl.iter().map(IdlSpec::load).collect::<Result<Vec<_>, _>>()?;
+        for file in &self.overrides {
+            let (overrides, file) = (Overrides::from_file(file)?, file.display());
+            let target = overrides.program().unwrap_or(programs[0].0);
+            let meant = programs.iter().filter(|(address, _)| *address == target).count();
+            ensure!(meant > 0, "{file}: no IDL of {target} was given");
+            ensure!(
+                overrides.program().is_some() || meant == programs.len(),
+                "{file}: several programs were given; say which is meant with program = \"ADDRESS\""
+            );
+            overrides.apply(programs.iter_mut().filter(|it| it.0 == target).map(|it| &mut it.1))?;
+        }
+        let add = |decoder: Decoder, ((address, program), spec): (_, &IdlSpec)| {
+            decoder.with_program_from(address, program, spec.first_slot.unwrap_or(0))
+        };
+        Ok(programs.into_iter().zip(&self.idl).fold(Decoder::new(), add))
+    }
+}
+
+pub(crate) fn or_list<T>(given: Vec<T>, other: Vec<T>) -> Vec<T> {
+    if given.is_empty() { other } else { given }
+}
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Selection {
+    #[command(flatten)]
+    pub(crate) idls: Idls,
     /// The first slot to read
     #[arg(long, value_name = "N")]
     pub(crate) from_slot: Option<u64>,
@@ -34,7 +77,7 @@ impl Selection {
     /// These settings, with `other`'s where none was given.
     pub(crate) fn or(self, other: Self) -> Self {
         Self {
-            idl: if self.idl.is_empty() { other.idl } else { self.idl },
+            idls: self.idls.or(other.idls),
             from_slot: self.from_slot.or(other.from_slot),
             to_slot: self.to_slot.or(other.to_slot),
             include_failed: self.include_failed.or(other.include_failed),
@@ -43,13 +86,9 @@ impl Selection {
     }
 
     pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
-        ensure!(!self.idl.is_empty(), "no IDL was given; name one with --idl FILE");
         let strictness =
             if self.strict == Some(true) { Strictness::Strict } else { Strictness::Lenient };
-        self.idl.iter().try_fold(Decoder::new().with_strictness(strictness), |decoder, spec| {
-            let (address, program) = spec.load()?;
-            Ok(decoder.with_program_from(address, program, spec.first_slot.unwrap_or(0)))
-        })
+        Ok(self.idls.decoder()?.with_strictness(strictness))
     }
 
     pub(crate) fn files(&self, paths: &[PathBuf]) -> anyhow::Result<FileDatasource> {

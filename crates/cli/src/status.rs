@@ -8,7 +8,7 @@ use std::{
 use carbon_store::{SlotRun, SqliteStore, Status};
 
 use crate::{
-    index::DEFAULT_DB,
+    config::DEFAULT_DB,
     report::{self, count},
     selection::refuse_url,
 };

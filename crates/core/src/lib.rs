@@ -31,6 +31,8 @@ pub mod transaction;
 pub mod transformers;
 #[cfg(feature = "macros")]
 pub mod try_decode_ixs;
+#[cfg(feature = "macros")]
+pub mod wire;
 
 pub use borsh;
 #[cfg(feature = "macros")]

@@ -22,8 +22,11 @@
 //! ```
 
 mod decode;
+mod diff;
+mod history;
 mod load;
 pub mod model;
+mod overrides;
 mod spec;
 mod value;
 
@@ -32,7 +35,10 @@ pub use self::{
         Content, Decoded, Decoder, Fit, KnownLayout, Line, Origin, Raw, Reason, Record, Strictness,
         Undecoded,
     },
-    load::{IdlError, MAX_IDL_BYTES, MAX_TYPE_DEPTH},
+    diff::{Change, Effect, diff},
+    history::{History, merge},
+    load::{IdlError, MAX_IDL_BYTES, MAX_TYPE_DEPTH, read_text},
+    overrides::Overrides,
     spec::IdlSpec,
     value::Value,
 };

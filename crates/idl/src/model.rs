@@ -5,13 +5,16 @@
 
 use std::sync::Arc;
 
+pub use carbon_core::wire::CPI_EVENT_TAG;
 use solana_pubkey::Pubkey;
 
 /// A name as the IDL spells it. It may hold any text.
 pub type Name = Arc<str>;
 
-/// What the data of an event's self-call starts with, before the event's own discriminator.
-pub const CPI_EVENT_TAG: [u8; 8] = [0xe4, 0x45, 0xa5, 0x2e, 0x51, 0xcb, 0x9a, 0x1d];
+/// What stays of a name when an IDL changes dialect: `claimFee2` and `claim_fee_2` are one thing.
+pub fn spelling_free(name: &str) -> String {
+    name.replace('_', "").to_lowercase()
+}
 
 /// One version of a program's interface.
 #[derive(Debug, Clone, PartialEq)]
@@ -27,6 +30,8 @@ pub struct Program {
     pub types: Vec<TypeDef>,
     /// The names that the IDL gives to other types.
     pub aliases: Vec<Field>,
+    /// The accounts and unused types that were left out for needing an undefined type, and why.
+    pub left_out: Vec<String>,
 }
 
 impl Program {
@@ -79,6 +84,12 @@ pub struct Layout {
     pub fields: Vec<Field>,
     /// An instruction's accounts, with groups flattened.
     pub accounts: Vec<Role>,
+    /// Whether data of no bytes at all means this instruction too.
+    pub accepts_empty: bool,
+    /// The position of the first field that older history lacks.
+    pub fields_added_from: Option<usize>,
+    /// The position of the first account that older history lacks.
+    pub accounts_added_from: Option<usize>,
 }
 
 impl Layout {
@@ -92,6 +103,9 @@ impl Layout {
             size: None,
             fields: Vec::new(),
             accounts: Vec::new(),
+            accepts_empty: false,
+            fields_added_from: None,
+            accounts_added_from: None,
         }
     }
 }
@@ -150,6 +164,8 @@ pub struct TypeDef {
     pub docs: Vec<String>,
     /// What it holds.
     pub body: Body,
+    /// The bytes that it takes, if always the same.
+    pub size: Option<usize>,
 }
 
 /// The inside of a [`TypeDef`].
@@ -333,6 +349,45 @@ impl Filler {
 }
 
 impl Type {
+    /// The bytes that it takes, if always the same. `types` are its program's.
+    pub fn size(&self, types: &[TypeDef]) -> Option<usize> {
+        match self {
+            Self::Bool(int) | Self::Int(int) => {
+                (int.coding != Coding::ShortU16).then_some(int.bytes.into())
+            }
+            Self::F32 => Some(4),
+            Self::F64 => Some(8),
+            Self::Pubkey => Some(32),
+            Self::Text(Count::Fixed(size))
+            | Self::Bytes(Count::Fixed(size))
+            | Self::Window(_, Count::Fixed(size)) => Some(*size),
+            Self::List(item, Count::Fixed(count)) => item.size(types)?.checked_mul(*count),
+            Self::Option(_, Absence::PaddedFlag(flag, size)) => size.checked_add(flag.bytes.into()),
+            Self::Option(inner, Absence::Sentinel(_)) => inner.size(types),
+            Self::Tuple(items) => Self::total_size(items, types),
+            Self::Framed(before, inner, after) => {
+                inner.size(types)?.checked_add(before.size() + after.size())
+            }
+            Self::Defined(id) => types.get(*id)?.size,
+            _ => None,
+        }
+    }
+
+    pub(crate) fn total_size<'a>(
+        all: impl IntoIterator<Item = &'a Self>,
+        types: &[TypeDef],
+    ) -> Option<usize> {
+        all.into_iter().try_fold(0_usize, |total, ty| total.checked_add(ty.size(types)?))
+    }
+
+    /// The positions in [`Program::types`] that it names, at any depth short of theirs.
+    pub fn references(&self) -> Vec<usize> {
+        match self {
+            Self::Defined(id) => vec![*id],
+            _ => self.parts().iter().flat_map(Self::references).collect(),
+        }
+    }
+
     /// The types directly within this one. Those within a [`Type::Defined`] are not.
     pub fn parts(&self) -> &[Type] {
         match self {

@@ -70,8 +70,3 @@ pub(crate) fn snake_case(name: &str) -> String {
     let name = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_").to_snake_case();
     if name.is_empty() { "unnamed".into() } else { name }
 }
-
-/// What stays the same when an IDL changes dialect: `claimFee2` and `claim_fee_2` are one thing.
-pub(crate) fn spelling_free(name: &str) -> String {
-    name.replace('_', "").to_lowercase()
-}

@@ -15,7 +15,7 @@ pub(crate) enum Cause {
     #[cfg(feature = "sqlite")]
     #[error("{0}")]
     Sqlite(#[from] rusqlite::Error),
-    #[error("a `carbon_` table is damaged: {0}")]
+    #[error("a table is damaged: {0}")]
     Damaged(String),
     #[error("there is no such database; make one with `carbon index`")]
     Absent,

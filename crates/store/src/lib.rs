@@ -39,6 +39,7 @@
 
 mod catalog;
 mod error;
+mod instruction_writer;
 mod record_tables;
 mod record_writer;
 #[cfg(feature = "sqlite")]
@@ -51,6 +52,7 @@ mod writer;
 pub use self::sqlite::SqliteStore;
 pub use self::{
     error::StoreError,
+    instruction_writer::InstructionWriter,
     record_writer::RecordWriter,
     status::{CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
     writer::{Tally, Writer},

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use carbon_idl::{
     Decoder, KnownLayout,
-    model::{Kind, Type},
+    model::{Kind, Type, spelling_free},
 };
 
 use crate::{
     Writer,
-    catalog::{snake_case, spelling_free},
+    catalog::snake_case,
     table::{
         Column,
         ColumnType::{self, Bool, Bytes, Decimal, Float, Integer, Json, Text},
@@ -36,11 +36,12 @@ const INSTRUCTION_TAIL: [(&str, ColumnType); 3] =
     [("remaining_accounts", Json), ("raw_data", Bytes), ("raw_accounts", Json)];
 const EVENT_TAIL: [(&str, ColumnType); 3] =
     [("via", Text), ("duplicate", Bool), ("raw_data", Bytes)];
-const UNDECODED_TAIL: [(&str, ColumnType); 6] = [
+const UNDECODED_TAIL: [(&str, ColumnType); 7] = [
     ("program", Text),
     ("name", Text),
     ("reason", Text),
     ("via", Text),
+    ("duplicate", Bool),
     ("raw_data", Bytes),
     ("raw_accounts", Json),
 ];

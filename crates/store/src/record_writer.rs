@@ -42,7 +42,20 @@ impl RecordWriter {
     /// # Errors
     ///
     /// Fails on a slot above `i64::MAX`, and on a record of another decoder.
-    pub fn stage(&self, transaction: &TransactionMetadata, records: &[Record]) -> CarbonResult<()> {
+    pub fn stage<'a>(
+        &self,
+        transaction: &TransactionMetadata,
+        records: impl IntoIterator<Item = &'a Record>,
+    ) -> CarbonResult<()> {
+        self.stage_as(transaction, transaction.meta.status.is_err(), records)
+    }
+
+    pub(crate) fn stage_as<'a>(
+        &self,
+        transaction: &TransactionMetadata,
+        failed: bool,
+        records: impl IntoIterator<Item = &'a Record>,
+    ) -> CarbonResult<()> {
         let slot = transaction.slot;
         i64::try_from(slot)
             .map_err(|_| Error::Custom(format!("slot {slot} is too large to store")))?;
@@ -53,11 +66,11 @@ impl RecordWriter {
                 transaction.index.map_or(Cell::Null, Cell::integer),
                 transaction.block_time.map_or(Cell::Null, Cell::Integer),
                 Cell::text(transaction.fee_payer),
-                Cell::Integer(transaction.meta.status.is_err().into()),
+                Cell::Integer(failed.into()),
             ],
         };
         let rows: Vec<_> =
-            records.iter().map(|r| self.row(&head, r)).collect::<CarbonResult<_>>()?;
+            records.into_iter().map(|r| self.row(&head, r)).collect::<CarbonResult<_>>()?;
         self.writer.staging().rows.extend(rows);
         Ok(())
     }
@@ -73,6 +86,7 @@ impl RecordWriter {
                     undecoded.name.as_ref().map_or(Cell::Null, Cell::text),
                     Cell::text(undecoded.reason.as_str()),
                     record.origin.via().map_or(Cell::Null, Cell::text),
+                    Cell::Integer(record.is_duplicate.into()),
                     raw_data(record),
                     raw_accounts(record),
                 ]);
@@ -154,6 +168,5 @@ fn raw_data(record: &Record) -> Cell {
 }
 
 fn raw_accounts(record: &Record) -> Cell {
-    let raw = record.raw.as_ref().filter(|_| record.origin.via().is_none());
-    raw.map_or(Cell::Null, |raw| keys(&raw.accounts))
+    record.raw.as_ref().and_then(|raw| raw.accounts.as_deref()).map_or(Cell::Null, keys)
 }

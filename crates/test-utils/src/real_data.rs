@@ -5,6 +5,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use serde_json::Value;
+use solana_account::Account;
+
 /// The IDLs with which `expected/` was made.
 pub const SIX_IDLS: [&str; 6] =
     ["jupiter-v6", "meteora-dlmm", "orca-whirlpool", "pumpfun", "pumpswap", "raydium-cpmm"];
@@ -30,6 +33,23 @@ pub fn files(relative: &str) -> Vec<PathBuf> {
     }
     files.sort();
     files
+}
+
+/// Every account dump, with its file.
+pub fn accounts() -> Vec<(PathBuf, Account)> {
+    let read = |file: PathBuf| {
+        let json: Value = serde_json::from_slice(&fs::read(&file).expect("a file")).expect("JSON");
+        let dump = json.get("account").unwrap_or(&json["result"]["value"]);
+        let text = |value: &Value| value.as_str().expect("a string").to_owned();
+        let account = Account {
+            lamports: 1,
+            data: base64_simd::STANDARD.decode_to_vec(text(&dump["data"][0])).expect("base64"),
+            owner: text(&dump["owner"]).parse().expect("an address"),
+            ..Account::default()
+        };
+        (file, account)
+    };
+    files("accounts").into_iter().map(read).collect()
 }
 
 /// The blocks and transactions below `relative` that hold their raw bytes.

@@ -5,10 +5,9 @@ use std::{fs, path::Path, process::Stdio};
 use carbon_test_utils::{key, sample, transaction};
 use serde_json::json;
 
-use crate::{Project, lines, stdout};
+use crate::{Project, REPOSITORY, lines, stdout};
 
 const INDEX: &str = "index --idl sample_dex.json --source blocks";
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 fn swaps(project: &Project) -> u64 {
     project.status()["tables"]["sample_dex_ix_swap"]["rows"].as_u64().unwrap()

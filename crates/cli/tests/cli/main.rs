@@ -1,17 +1,23 @@
 //! Tests that run the `carbon` binary.
 
 mod commands;
+mod generated;
+mod outside;
 mod real_blocks;
+mod upgrades;
 
 use std::{
+    collections::BTreeMap,
     ffi::OsStr,
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::{Command, Output},
 };
 
 use carbon_test_utils::sample;
 use serde_json::Value;
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// A folder that holds the sample ledger, and in which `carbon` runs.
 struct Project(tempfile::TempDir);
@@ -67,6 +73,26 @@ impl Project {
 fn stdout(output: Output) -> String {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).unwrap()
+}
+
+/// The sorted rows of every table of instructions, events and undecoded bytes.
+fn dump(db: &Path) -> BTreeMap<String, Vec<String>> {
+    let db = rusqlite::Connection::open(db).unwrap();
+    let rows = |query: &str| {
+        let mut statement = db.prepare(query).unwrap();
+        let text = |row: &rusqlite::Row| {
+            (0..row.as_ref().column_count())
+                .map(|at| row.get(at))
+                .collect::<Result<Vec<rusqlite::types::Value>, _>>()
+                .map(|cells| format!("{cells:?}"))
+        };
+        let mut rows: Vec<_> = statement.query_map([], text).unwrap().map(Result::unwrap).collect();
+        rows.sort();
+        rows
+    };
+    let mut tables = db.prepare("SELECT name FROM carbon_tables").unwrap();
+    let names = tables.query_map([], |row| row.get::<_, String>(0)).unwrap().map(Result::unwrap);
+    names.map(|name| (name.clone(), rows(&format!("SELECT * FROM {name}")))).collect()
 }
 
 fn lines(text: &str) -> Vec<Value> {

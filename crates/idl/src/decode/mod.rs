@@ -26,7 +26,10 @@ pub use self::{
     line::Line,
     records::{Content, Origin, Raw, Record},
 };
-use crate::model::{Kind, Program};
+use crate::{
+    IdlError, Overrides,
+    model::{Kind, Program},
+};
 
 /// Decodes the instructions, events and accounts of any number of programs, each in any number of
 /// versions.
@@ -58,6 +61,26 @@ impl Decoder {
     /// A decoder of no program.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A decoder of the IDLs that a generated crate embeds, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// As [`Program::from_json`], [`Program::add_event`] and [`Overrides::apply`].
+    pub fn of_versions(
+        address: Pubkey,
+        idls: &[&str],
+        event_hints: &[&str],
+        overrides: &str,
+    ) -> Result<Self, IdlError> {
+        let mut versions =
+            idls.iter().map(|json| Program::from_json(json)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(newest) = versions.last_mut() {
+            event_hints.iter().try_for_each(|name| newest.add_event(name))?;
+        }
+        Overrides::from_toml(overrides)?.apply(&mut versions)?;
+        Ok(versions.into_iter().fold(Self::new(), |all, one| all.with_program(address, one)))
     }
 
     /// Adds a version of the program at `address`. Add the oldest first.

@@ -14,7 +14,7 @@ use carbon_core::{
 use solana_pubkey::Pubkey;
 
 use super::{Decoded, Decoder, Fit, Reason, Undecoded};
-use crate::model::CPI_EVENT_TAG;
+use crate::model::{CPI_EVENT_TAG, Kind};
 
 /// Shorter base64 in a `Program log:` line is too likely to be a plain word or number.
 const MIN_TEXT_EVENT_BYTES: usize = 8;
@@ -83,8 +83,30 @@ pub enum Content {
 pub struct Raw {
     /// An instruction's data, or an event's discriminator and body.
     pub data: Vec<u8>,
-    /// An instruction's accounts. Empty if one was not in the transaction.
-    pub accounts: Vec<Pubkey>,
+    /// An instruction's accounts. `None` for an event, or if one was not in the transaction.
+    pub accounts: Option<Vec<Pubkey>>,
+}
+
+impl Decoder {
+    /// Reads a stored record's bytes again. `None` unless they now decode.
+    ///
+    /// `accounts` is empty for an event.
+    pub fn reread(
+        &self,
+        (program, slot): (Pubkey, u64),
+        (path, ordinal): (CallPath, u32),
+        origin: Origin,
+        data: &[u8],
+        accounts: &[Pubkey],
+    ) -> Option<Record> {
+        let is_call = origin == Origin::Call;
+        let kind = if is_call { Kind::Instruction } else { Kind::Event };
+        let decoded = self.decode(kind, &program, slot, data, accounts)?.ok()?;
+        let raw = (decoded.fit() != Fit::Exact)
+            .then(|| Raw { data: data.to_vec(), accounts: is_call.then(|| accounts.to_vec()) });
+        let content = Content::Decoded(decoded);
+        Some(Record { program, path, ordinal, origin, content, raw, is_duplicate: false })
+    }
 }
 
 /// A kind of trouble that is warned of once. `None` is logs cut short.
@@ -169,7 +191,7 @@ impl<'a> Walk<'a> {
                 && self.decoder.has_events(&program)
                 && self.event_of(position).is_none()
             {
-                self.push(program, &call.path, 0, Origin::Call, Content::LogsCutShort, (&[], &[]));
+                self.push(program, &call.path, 0, Origin::Call, Content::LogsCutShort, (&[], None));
             }
         }
     }
@@ -205,11 +227,10 @@ impl<'a> Walk<'a> {
             Some((event, reading))
                 if reading != Err(Undecoded::UNKNOWN) || as_instruction().is_err() =>
             {
-                self.push(program, &call.path, 0, Origin::Cpi, reading.into(), (event, &[]));
+                self.push(program, &call.path, 0, Origin::Cpi, reading.into(), (event, None));
             }
             _ => {
-                let (content, raw) =
-                    (as_instruction().into(), (data, keys.as_deref().unwrap_or(&[])));
+                let (content, raw) = (as_instruction().into(), (data, keys.as_deref()));
                 self.push(program, &call.path, 0, Origin::Call, content, raw);
             }
         }
@@ -235,7 +256,7 @@ impl<'a> Walk<'a> {
         // Text is an event only if its discriminator leaves no doubt.
         if announced || !is_text {
             self.events.push((self.records.len(), payload.to_vec()));
-            self.push(program, path, ordinal, Origin::Log, reading.into(), (payload, &[]));
+            self.push(program, path, ordinal, Origin::Log, reading.into(), (payload, None));
         }
     }
 
@@ -286,7 +307,7 @@ impl<'a> Walk<'a> {
         ordinal: u32,
         origin: Origin,
         content: Content,
-        (data, accounts): (&[u8], &[Pubkey]),
+        (data, accounts): (&[u8], Option<&[Pubkey]>),
     ) {
         let keeps_raw = match &content {
             Content::Decoded(decoded) => decoded.fit() != Fit::Exact,
@@ -299,7 +320,8 @@ impl<'a> Walk<'a> {
                 false
             }
         };
-        let raw = keeps_raw.then(|| Raw { data: data.to_vec(), accounts: accounts.to_vec() });
+        let raw =
+            keeps_raw.then(|| Raw { data: data.to_vec(), accounts: accounts.map(<[_]>::to_vec) });
         let path = path.clone();
         self.records.push(Record {
             program,

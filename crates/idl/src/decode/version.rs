@@ -51,6 +51,11 @@ impl Version {
         data: &[u8],
         accounts: &[Pubkey],
     ) -> Result<Decoded, Undecoded> {
+        if data.is_empty()
+            && let Some(implied) = self.layouts.iter().find(|l| l.kind == kind && l.accepts_empty)
+        {
+            return self.read(implied, data, accounts);
+        }
         for &length in &self.prefix_lengths {
             let Some((prefix, body)) = data.split_at_checked(length) else { continue };
             let start =
@@ -64,10 +69,14 @@ impl Version {
             if let Some(sized) = only(candidates.clone().filter(|l| l.size == Some(data.len()))) {
                 return read(sized);
             }
-            if let Some(named) =
-                only(candidates.clone().filter(|l| length > 0 || !l.markers.is_empty()))
-            {
-                return read(named);
+            // Instructions may share a discriminator and differ in their accounts.
+            let named = candidates.clone().filter(|l| length > 0 || !l.markers.is_empty());
+            let misfit = |reading: &Result<Decoded, _>| match reading {
+                Ok(decoded) => (0, Some(decoded.fit()), decoded.remaining_accounts.len()),
+                Err(_) => (1, None, 0),
+            };
+            if let Some(best) = named.map(read).min_by_key(misfit) {
+                return best;
             }
             // Nothing in the bytes names a layout, so only a sole exact fit counts.
             let exact =

@@ -40,7 +40,13 @@ pub(super) fn program(root: &Node) -> Result<Program> {
     }
     for (kind, key) in [(Kind::Event, "events"), (Kind::Account, "accounts")] {
         for node in &root.list(key)? {
-            layouts.push(event_or_account(kind, node, dialect, &mut resolver)?);
+            let mark = resolver.table.mark();
+            match event_or_account(kind, node, dialect, &mut resolver) {
+                read if kind == Kind::Account => {
+                    layouts.extend(resolver.table.forgive(mark, node, read)?)
+                }
+                read => layouts.push(read?),
+            }
         }
     }
     let aliases = resolver.resolve_unused(root)?;
@@ -49,6 +55,7 @@ pub(super) fn program(root: &Node) -> Result<Program> {
         name: metadata("name").map_or_else(|| root.name(), |name| name.text().map(Into::into))?,
         address: address.map_or(Ok(None), |address| address.address())?,
         layouts,
+        left_out: std::mem::take(&mut resolver.table.left_out),
         types: resolver.table.finish()?,
         aliases,
     })

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     json::{Node, Result},
+    rust_types::{self, Source, primitive},
     type_table::TypeTable,
 };
 use crate::model::{Absence, Body, Count, Field, Fields, Filler, Int, Name, Type, Variant};
@@ -63,7 +64,9 @@ impl<'a> Resolver<'a> {
             {
                 continue;
             }
-            let ty = self.defined(&name, &[], &node, &Scope::default())?;
+            let mark = self.table.mark();
+            let read = self.defined(&name, &[], &node, &Scope::default());
+            let Some(ty) = self.table.forgive(mark, &node, read)? else { continue };
             if alias_target(&node.need("type")?).is_some() {
                 aliases.push(Field { name, docs: node.docs(), ty });
             }
@@ -168,13 +171,7 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
     ) -> Result<Type> {
         let Some(node) = self.declared.get(name).cloned() else {
-            // Legacy Anchor writes the Rust source of any type that it does not know.
-            let c_option = name.strip_prefix("COption<").and_then(|rest| rest.strip_suffix('>'));
-            return match (primitive(c_option.unwrap_or(name)), c_option) {
-                (Some(inner), Some(_)) => self.c_option(inner, at),
-                (Some(ty), None) => Ok(ty),
-                (None, _) => Err(at.error(format_args!("the type {name:?} is not defined"))),
-            };
+            return self.rust_source(name, at, scope);
         };
         let serialization = node.get("serialization");
         let in_memory = match serialization.as_ref().map(|how| how.value.as_str()) {
@@ -203,6 +200,27 @@ impl<'a> Resolver<'a> {
         }
         name.truncate(name.floor_char_boundary(200));
         self.define(&node, Some(key), name.into(), &scope)
+    }
+
+    /// Legacy Anchor writes the Rust source of any type that it does not know.
+    fn rust_source(&mut self, source: &str, at: &Node<'a>, scope: &Scope) -> Result<Type> {
+        self.table.enter(at)?;
+        let mut part = |source| self.defined(source, &[], at, scope);
+        let ty = match rust_types::parse(source).ok_or_else(|| at.undefined(source))? {
+            Source::Known(ty) => ty,
+            Source::Tuple(items) => {
+                Type::Tuple(items.into_iter().map(part).collect::<Result<_>>()?)
+            }
+            Source::List(item, count) => Type::List(part(item)?.into(), count),
+            Source::Option(inner) => Type::Option(part(inner)?.into(), Absence::Flag(Int::U8)),
+            Source::COption(inner) => {
+                let inner = part(inner)?;
+                self.c_option(inner, at)?
+            }
+            Source::Boxed(inner) => part(inner)?,
+        };
+        self.table.leave();
+        Ok(ty)
     }
 
     fn define(
@@ -240,7 +258,12 @@ impl<'a> Resolver<'a> {
                     let fields = self.fields(&node, scope)?;
                     variants.push(Variant { name: node.name()?, tag, window: None, fields });
                 }
-                (Body::Enum(Int::U8, variants), 1)
+                if scope.in_memory {
+                    let is_c = repr("kind").is_some_and(|kind| kind.value == "c");
+                    self.tagged_union(variants, is_c, &shape)?
+                } else {
+                    (Body::Enum(Int::U8, variants), 1)
+                }
             }
             other => return Err(shape.error(format_args!("unknown kind {other:?}"))),
         };
@@ -280,6 +303,36 @@ impl<'a> Resolver<'a> {
         Ok(align)
     }
 
+    /// An enum in memory, where every variant takes the room of the largest.
+    ///
+    /// An IDL drops the `u8` of `repr(C, u8)`. Only a `repr(C)` enum with no fields is taken to
+    /// have C's four-byte tag, since with fields that would leave padding, which `Pod` forbids.
+    fn tagged_union(
+        &self,
+        mut variants: Vec<Variant>,
+        is_c: bool,
+        at: &Node,
+    ) -> Result<(Body, usize)> {
+        if variants.iter().all(|variant| variant.fields.list.is_empty()) {
+            let tag = if is_c { Int::U32 } else { Int::U8 };
+            return Ok((Body::Enum(tag, variants), tag.bytes.into()));
+        }
+        let (mut align, mut largest) = (1, 0);
+        for Variant { fields, .. } in &mut variants {
+            align = self.pad(&mut fields.list, false, 1, at)?.max(align);
+            let whole = Type::Tuple(fields.list.iter().map(|field| field.ty.clone()).collect());
+            largest = self.table.fixed_size(&whole, at)?.max(largest);
+        }
+        for variant in &mut variants {
+            variant.window = Some(Count::Fixed(align - 1 + largest.next_multiple_of(align)));
+            if let Some(first) = variant.fields.list.first_mut().filter(|_| align > 1) {
+                first.ty =
+                    Type::Framed(Filler::Padding(align - 1), first.ty.clone().into(), Filler::NONE);
+            }
+        }
+        Ok((Body::Enum(Int::U8, variants), align))
+    }
+
     fn describe(&self, argument: &Argument) -> String {
         match argument {
             Argument::Const(length) => length.to_string(),
@@ -298,18 +351,6 @@ fn key(name: &str, arguments: &[Argument], in_memory: bool) -> String {
 
 fn alias_target<'a>(shape: &Node<'a>) -> Option<Node<'a>> {
     shape.get("alias").or_else(|| shape.get("value"))
-}
-
-fn primitive(name: &str) -> Option<Type> {
-    Some(match name {
-        "bool" => Type::Bool(Int::U8),
-        "f32" => Type::F32,
-        "f64" => Type::F64,
-        "pubkey" | "publicKey" | "Pubkey" => Type::Pubkey,
-        "string" => Type::Text(Count::BORSH),
-        "bytes" => Type::Bytes(Count::BORSH),
-        _ => Type::Int(Int::named(name)?),
-    })
 }
 
 /// A number, or the constant parameter that stands for one.

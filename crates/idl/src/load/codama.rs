@@ -13,7 +13,13 @@ pub(super) fn program(node: &Node) -> Result<Program> {
         [(Kind::Instruction, "instructions"), (Kind::Event, "events"), (Kind::Account, "accounts")]
     {
         for item in &node.list(key)? {
-            layouts.push(layout(kind, item, &mut resolver)?);
+            let mark = resolver.table.mark();
+            match layout(kind, item, &mut resolver) {
+                read if kind == Kind::Account => {
+                    layouts.extend(resolver.table.forgive(mark, item, read)?)
+                }
+                read => layouts.push(read?),
+            }
         }
     }
     let aliases = resolver.resolve_unused(node)?;
@@ -21,6 +27,7 @@ pub(super) fn program(node: &Node) -> Result<Program> {
         name: node.name()?,
         address: node.get("publicKey").map_or(Ok(None), |address| address.address())?,
         layouts,
+        left_out: std::mem::take(&mut resolver.table.left_out),
         types: resolver.table.finish()?,
         aliases,
     })

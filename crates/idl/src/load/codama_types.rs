@@ -7,6 +7,7 @@ use carbon_core::base58;
 
 use super::{
     json::{Node, Result},
+    rust_types,
     type_table::TypeTable,
 };
 use crate::model::{Absence, Body, Coding, Count, Field, Fields, Filler, Int, Name, Type, Variant};
@@ -19,8 +20,13 @@ pub(super) struct Resolver<'a> {
 impl<'a> Resolver<'a> {
     pub(super) fn new(program: &Node<'a>) -> Result<Self> {
         let named = |node: Node<'a>| Ok((node.name()?, node));
+        // An account with no discriminator is a plain struct, and may be linked to like one.
+        let accounts = program.list("accounts")?.into_iter().filter(|node| {
+            node.get("discriminators")
+                .is_none_or(|listed| listed.items().is_ok_and(|all| all.is_empty()))
+        });
         let declared =
-            program.list("definedTypes")?.into_iter().map(named).collect::<Result<_>>()?;
+            accounts.chain(program.list("definedTypes")?).map(named).collect::<Result<_>>()?;
         Ok(Self { table: TypeTable::default(), declared })
     }
 
@@ -28,7 +34,8 @@ impl<'a> Resolver<'a> {
     pub(super) fn resolve_unused(&mut self, program: &Node<'a>) -> Result<Vec<Field>> {
         let mut aliases = Vec::new();
         for node in program.list("definedTypes")? {
-            let (name, ty) = (node.name()?, self.link(&node)?);
+            let (name, mark, read) = (node.name()?, self.table.mark(), self.link(&node));
+            let Some(ty) = self.table.forgive(mark, &node, read)? else { continue };
             if self.table.find(&name).is_none() {
                 aliases.push(Field { name, docs: node.docs(), ty });
             }
@@ -90,11 +97,15 @@ impl<'a> Resolver<'a> {
             },
             "hiddenPrefix" => {
                 let inner = part("type")?;
-                Type::Framed(
-                    Filler::Constant(self.constants(&node.list("prefix")?)?),
-                    inner,
-                    Filler::NONE,
-                )
+                let mut constant = self.constants(&node.list("prefix")?)?;
+                // A long run of zeros before a constant is padding.
+                let zeros = constant.iter().take_while(|&&byte| byte == 0).count();
+                let padding = constant.drain(..if zeros > 8 { zeros } else { 0 }).len();
+                let framed = Type::Framed(Filler::Constant(constant), inner, Filler::NONE);
+                match padding {
+                    0 => framed,
+                    _ => Type::Framed(Filler::Padding(padding), framed.into(), Filler::NONE),
+                }
             }
             "hiddenSuffix" => {
                 let inner = part("type")?;
@@ -119,9 +130,10 @@ impl<'a> Resolver<'a> {
         if let Some(known) = self.table.find(&name) {
             return Ok(known);
         }
-        let undefined = || at.error(format_args!("the type {name:?} is not defined"));
-        let declaration = self.declared.get(&name).ok_or_else(undefined)?.clone();
-        let shape = declaration.need("type")?;
+        let Some(declaration) = self.declared.get(&name).cloned() else {
+            return rust_types::sdk_alias(&name).ok_or_else(|| at.undefined(&name));
+        };
+        let shape = declaration.get("data").map_or_else(|| declaration.need("type"), Ok)?;
         match shape.kind()? {
             "structTypeNode" | "enumTypeNode" | "tupleTypeNode" => {
                 self.define(&shape, &declaration, Some(name.to_string()), name)

@@ -28,6 +28,11 @@ impl<'a> Node<'a> {
         IdlError::new(format_args!("at {}: {cause}", self.path))
     }
 
+    pub(super) fn undefined(&self, name: &str) -> IdlError {
+        let error = self.error(format_args!("the type {name:?} is not defined"));
+        IdlError { is_undefined_type: true, ..error }
+    }
+
     /// The value of `key`, unless it is absent or null.
     pub(super) fn get(&self, key: &str) -> Option<Self> {
         let value = self.value.get(key).filter(|value| !value.is_null())?;

@@ -6,6 +6,7 @@ mod codama;
 mod codama_types;
 mod json;
 mod legacy_names;
+mod rust_types;
 mod type_table;
 
 use std::{
@@ -16,8 +17,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use heck::ToUpperCamelCase;
+
 use self::json::Node;
-use crate::model::{Name, Program};
+use crate::model::{Body, Kind, Layout, Name, Program, TypeDef, spelling_free};
 
 /// The largest IDL that is read. The largest known takes 1.5 MiB.
 pub const MAX_IDL_BYTES: u64 = 32 << 20;
@@ -30,14 +33,17 @@ pub const MAX_TYPE_DEPTH: usize = 64;
 pub struct IdlError {
     file: Option<PathBuf>,
     cause: String,
+    is_undefined_type: bool,
 }
 
 impl IdlError {
     pub(crate) fn new(cause: impl fmt::Display) -> Self {
-        Self { file: None, cause: cause.to_string() }
+        Self { file: None, cause: cause.to_string(), is_undefined_type: false }
     }
 
-    pub(crate) fn in_file(self, file: &Path) -> Self {
+    /// The same error, said of `file`.
+    #[must_use]
+    pub fn in_file(self, file: &Path) -> Self {
         Self { file: Some(file.to_owned()), ..self }
     }
 }
@@ -74,6 +80,25 @@ impl Program {
         Ok(program)
     }
 
+    /// Adds an Anchor event for the struct `name`, which the IDL lists only as a type.
+    ///
+    /// # Errors
+    ///
+    /// Fails if there is no such struct.
+    pub fn add_event(&mut self, name: &str) -> Result<(), IdlError> {
+        let named = self.types.iter().find(|ty| spelling_free(&ty.name) == spelling_free(name));
+        let Some(TypeDef { name, docs, body: Body::Struct(fields), .. }) = named else {
+            return Err(IdlError::new(format_args!(
+                "the IDL has no struct {name:?} to be an event"
+            )));
+        };
+        let mut event = Layout::new(Kind::Event, Name::clone(name), docs.clone());
+        event.discriminators = vec![legacy_names::hash("event", &name.to_upper_camel_case())];
+        event.fields.clone_from(&fields.list);
+        self.layouts.push(event);
+        Ok(())
+    }
+
     /// As [`from_json`](Self::from_json), from a file of at most [`MAX_IDL_BYTES`].
     ///
     /// # Errors
@@ -85,7 +110,16 @@ impl Program {
     }
 }
 
-pub(crate) fn read_text(file: &Path) -> Result<String, IdlError> {
+/// The text of an IDL or overrides file of at most [`MAX_IDL_BYTES`].
+///
+/// # Errors
+///
+/// Names the file.
+pub fn read_text(file: &Path) -> Result<String, IdlError> {
+    read_bounded(file).map_err(|error| error.in_file(file))
+}
+
+fn read_bounded(file: &Path) -> Result<String, IdlError> {
     let mut bytes = Vec::new();
     File::open(file)
         .and_then(|file| file.take(MAX_IDL_BYTES + 1).read_to_end(&mut bytes))

@@ -7,7 +7,7 @@ use super::{
     json::{Node, Result},
     make_unique,
 };
-use crate::model::{Absence, Body, Coding, Count, Field, Fields, Layout, Name, Type, TypeDef};
+use crate::model::{Body, Count, Field, Fields, Layout, Name, Type, TypeDef, Variant};
 
 /// Bounds what generics and aliases can multiply into. The largest known IDL takes 10,000.
 const MAX_TYPE_PARTS: usize = 500_000;
@@ -19,11 +19,11 @@ pub(super) struct TypeTable<'a> {
     by_key: HashMap<String, usize>,
     nesting: usize,
     parts: usize,
+    pub(super) left_out: Vec<String>,
 }
 
 struct Facts<'a> {
     origin: Node<'a>,
-    size: Option<usize>,
     align: usize,
     depth: usize,
 }
@@ -55,6 +55,32 @@ impl<'a> TypeTable<'a> {
         Ok(())
     }
 
+    /// A point to which [`forgive`](Self::forgive) can go back.
+    pub(super) fn mark(&self) -> usize {
+        self.definitions.len()
+    }
+
+    /// Leaves `what` out if it needs an undefined type. Many IDLs have such accounts and unused
+    /// types, and their instructions and events can be read all the same.
+    pub(super) fn forgive<T>(
+        &mut self,
+        mark: usize,
+        what: &Node,
+        outcome: Result<T>,
+    ) -> Result<Option<T>> {
+        match outcome {
+            Err(error) if error.is_undefined_type => {
+                self.definitions.truncate(mark);
+                self.facts.truncate(mark);
+                self.by_key.retain(|_, id| *id < mark);
+                self.nesting = 0;
+                self.left_out.push(format!("{:?} is left out, {error}", what.name()?));
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
     pub(super) fn find(&self, key: &str) -> Option<Type> {
         self.by_key.get(key).copied().map(Type::Defined)
     }
@@ -63,8 +89,8 @@ impl<'a> TypeTable<'a> {
     pub(super) fn begin(&mut self, key: Option<String>, name: Name, origin: &Node<'a>) -> usize {
         let id = self.definitions.len();
         let body = Body::Struct(Fields::default());
-        self.definitions.push(TypeDef { name, docs: origin.docs(), body });
-        self.facts.push(Facts { origin: origin.clone(), size: None, align: 1, depth: 0 });
+        self.definitions.push(TypeDef { name, docs: origin.docs(), body, size: None });
+        self.facts.push(Facts { origin: origin.clone(), align: 1, depth: 0 });
         self.by_key.extend(key.map(|key| (key, id)));
         id
     }
@@ -73,14 +99,21 @@ impl<'a> TypeTable<'a> {
         let size = match &mut body {
             Body::Struct(fields) => {
                 make_unique(fields.list.iter_mut().map(|field| &mut field.name));
-                self.total_size(fields.list.iter().map(|field| &field.ty))
+                Type::total_size(fields.list.iter().map(|field| &field.ty), &self.definitions)
             }
             Body::Enum(tag, variants) => {
                 for variant in variants.iter_mut() {
                     make_unique(variant.fields.list.iter_mut().map(|field| &mut field.name));
                 }
-                let plain = variants.iter().all(|v| v.fields.list.is_empty() && v.window.is_none());
-                self.size(&Type::Int(*tag)).filter(|_| plain)
+                let payload = |variant: &Variant| match variant.window {
+                    Some(Count::Fixed(size)) => Some(size),
+                    None if variant.fields.list.is_empty() => Some(0),
+                    _ => None,
+                };
+                let first = variants.first().map_or(Some(0), payload);
+                let shared =
+                    first.filter(|_| variants.iter().all(|variant| payload(variant) == first));
+                shared.zip(Type::Int(*tag).size(&[])).map(|(payload, tag)| payload + tag)
             }
         };
         let depth = 1 + body.field_types().map(|ty| self.depth(ty)).max().unwrap_or(0);
@@ -88,8 +121,9 @@ impl<'a> TypeTable<'a> {
             return Err(too_deep(&self.facts[id].origin));
         }
         let facts = &mut self.facts[id];
-        (facts.size, facts.align, facts.depth) = (size, align, depth);
-        self.definitions[id].body = body;
+        (facts.align, facts.depth) = (align, depth);
+        let definition = &mut self.definitions[id];
+        (definition.body, definition.size) = (body, size);
         Ok(Type::Defined(id))
     }
 
@@ -117,38 +151,10 @@ impl<'a> TypeTable<'a> {
         Some((0, tag.encode(key.tag)?))
     }
 
-    /// The bytes that `ty` takes, if always the same.
-    pub(super) fn size(&self, ty: &Type) -> Option<usize> {
-        match ty {
-            Type::Bool(int) | Type::Int(int) => {
-                (int.coding != Coding::ShortU16).then_some(int.bytes.into())
-            }
-            Type::F32 => Some(4),
-            Type::F64 => Some(8),
-            Type::Pubkey => Some(32),
-            Type::Text(Count::Fixed(size))
-            | Type::Bytes(Count::Fixed(size))
-            | Type::Window(_, Count::Fixed(size)) => Some(*size),
-            Type::List(item, Count::Fixed(count)) => self.size(item)?.checked_mul(*count),
-            Type::Option(_, Absence::PaddedFlag(flag, size)) => size.checked_add(flag.bytes.into()),
-            Type::Option(inner, Absence::Sentinel(_)) => self.size(inner),
-            Type::Tuple(items) => self.total_size(items.iter()),
-            Type::Framed(before, inner, after) => {
-                self.size(inner)?.checked_add(before.size() + after.size())
-            }
-            Type::Defined(id) => self.facts[*id].size,
-            _ => None,
-        }
-    }
-
     /// The size of a type that must have one, small enough to pad or to compare with.
     pub(super) fn fixed_size(&self, ty: &Type, at: &Node) -> Result<usize> {
-        (self.size(ty).filter(|&size| size <= 10 << 20))
+        (ty.size(&self.definitions).filter(|&size| size <= 10 << 20))
             .ok_or_else(|| at.error("this needs a type of a fixed size, of at most 10 MiB"))
-    }
-
-    fn total_size<'t>(&self, mut types: impl Iterator<Item = &'t Type>) -> Option<usize> {
-        types.try_fold(0_usize, |total, ty| total.checked_add(self.size(ty)?))
     }
 
     /// The alignment of `ty` in a program's memory, where 128-bit integers align to 8.

@@ -1,9 +1,11 @@
 //! Tests of `carbon-idl` through its public API.
 
+mod dialects;
 mod fits;
 mod loading;
 mod records;
 mod values;
+mod versions;
 
 use carbon_idl::{Decoder, model::Program};
 use carbon_test_utils::sample::DEX;

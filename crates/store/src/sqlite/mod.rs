@@ -1,6 +1,7 @@
 //! The store in a SQLite file.
 
 mod cursors;
+mod redecode;
 mod rows;
 mod schema;
 mod status;
@@ -17,10 +18,11 @@ use carbon_core::{
     error::{CarbonResult, Error},
     store::{Cursor, Progress, Store},
 };
+use carbon_idl::Decoder;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior::Immediate};
 
 use self::{cursors::Lease, schema::Bound};
-use crate::{Status, StoreError, Writer, error::Cause, table::Row};
+use crate::{RecordWriter, Status, StoreError, Tally, Writer, error::Cause, table::Row};
 
 /// How long to wait for another process's commit.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -61,14 +63,27 @@ impl SqliteStore {
     /// Fails if there is no Carbon database there, or one of a newer format.
     pub fn status(path: impl AsRef<Path>) -> Result<Status, StoreError> {
         let path = path.as_ref();
-        let read = || {
-            if !path.exists() {
-                return Err(Cause::Absent);
-            }
-            let mut connection = connect(path, OpenFlags::empty())?;
-            status::read(&*connection.transaction()?)
-        };
+        let read = || status::read(&*connect_existing(path)?.transaction()?);
         read().map_err(|cause| failure(path, cause))
+    }
+
+    /// Repairs rows of `decoder`'s programs from the bytes stored with them.
+    ///
+    /// An undecoded row is replaced by any reading, and a short or long one by an exact one.
+    /// Returns how many rows were read again, and the tally of those repaired.
+    ///
+    /// # Errors
+    ///
+    /// As [`status`](Self::status). What was repaired until then stays so.
+    pub fn redecode(path: impl AsRef<Path>, decoder: &Decoder) -> Result<(u64, Tally), StoreError> {
+        let (path, writer) = (path.as_ref(), Writer::new());
+        let repair = || {
+            schema::format_version(&connect_existing(path)?)?.ok_or(Cause::Foreign)?;
+            let rows = RecordWriter::new(decoder, writer.clone());
+            let (mut session, _) = Session::open(path, None, &writer)?;
+            redecode::run(&mut session, decoder, &rows, &writer)
+        };
+        Ok((repair().map_err(|cause| failure(path, cause))?, writer.tally()))
     }
 
     /// Runs `work` off the async runtime.
@@ -183,6 +198,10 @@ impl Session {
         lease.save(&transaction, checkpoint)?;
         Ok(transaction.commit()?)
     }
+}
+
+fn connect_existing(path: &Path) -> Result<Connection, Cause> {
+    if path.exists() { connect(path, OpenFlags::empty()) } else { Err(Cause::Absent) }
 }
 
 fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Cause> {

@@ -1,0 +1,46 @@
+//! `carbon redecode`.
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use carbon_store::SqliteStore;
+
+use crate::{
+    config::{Config, DEFAULT_DB},
+    report::{self, count},
+    selection::{Idls, refuse_url},
+};
+
+/// Repair undecoded, short and long rows with better IDLs, from the bytes stored with them
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  carbon redecode --idl pumpfun-old.json --idl pumpfun.json --db pump.db"
+)]
+pub(crate) struct Args {
+    /// The TOML file of `carbon index`, for its IDLs, overrides and database
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    idls: Idls,
+    /// The SQLite file to repair [default: carbon.db]
+    #[arg(long, value_name = "PATH")]
+    db: Option<PathBuf>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let config = Config::find(args.config.as_deref(), &args.idls)?;
+    let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
+    refuse_url(&db, "the database", "a SQLite file")?;
+    let (examined, tally) =
+        SqliteStore::redecode(&db, &args.idls.or(config.selection.idls).decoder()?)?;
+
+    let repaired: u64 = tally.tables.values().map(|counts| counts.rows).sum();
+    let mut out = io::stdout().lock();
+    report::row_counts(&mut out, &tally.tables)?;
+    Ok(writeln!(
+        out,
+        "Repaired {repaired} of the {} that did not fit exactly",
+        count(examined, "row")
+    )?)
+}
