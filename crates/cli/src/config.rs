@@ -4,18 +4,25 @@ use std::{
     fs::File,
     io::Read,
     path::{Path, PathBuf},
+    str::FromStr,
 };
 
 use anyhow::{Context, anyhow, bail, ensure};
 use carbon_idl::IdlSpec;
+use clap::ValueEnum;
 use toml::de::{DeTable, DeValue};
 
-use crate::selection::{Idls, Selection, is_url};
+use crate::{
+    connection::{Connection, is_url},
+    crawl::{Commitment, Crawl},
+    selection::{Idls, Selection},
+};
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
 const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
-const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict";
+const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict, \
+    by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries";
 
 /// The settings, with relative paths taken from the file's folder.
 #[derive(Default)]
@@ -23,6 +30,8 @@ pub(crate) struct Config {
     pub(crate) selection: Selection,
     pub(crate) source: Vec<PathBuf>,
     pub(crate) db: Option<PathBuf>,
+    pub(crate) crawl: Crawl,
+    pub(crate) connection: Connection,
 }
 
 impl Config {
@@ -73,10 +82,25 @@ impl Config {
             }
             "source" => self.source = texts(value)?.into_iter().map(locate).collect(),
             "db" => self.db = Some(locate(text(value)?)),
-            "from_slot" => self.selection.from_slot = Some(slot(value)?),
-            "to_slot" => self.selection.to_slot = Some(slot(value)?),
+            "from_slot" => self.selection.from_slot = Some(number(value, "a slot number")?),
+            "to_slot" => self.selection.to_slot = Some(number(value, "a slot number")?),
             "include_failed" => self.selection.include_failed = Some(flag(value)?),
             "strict" => self.selection.strict = Some(flag(value)?),
+            "by_address" => self.crawl.by_address = Some(flag(value)?),
+            "trust_node" => self.crawl.trust_node = Some(flag(value)?),
+            "commitment" => {
+                let level = Commitment::from_str(&text(value)?, true).ok();
+                self.crawl.commitment = Some(level.context("expected confirmed or finalized")?);
+            }
+            "concurrency" => self.crawl.concurrency = Some(number(value, "1 to 65535")?),
+            "cursor" => self.crawl.cursor = Some(text(value)?),
+            "url" => self.connection.url = Some(text(value)?),
+            "header" => self.connection.header = texts(value)?,
+            "requests_per_second" => {
+                self.connection.requests_per_second =
+                    Some(number(value, "a whole number above 0")?);
+            }
+            "retries" => self.connection.retries = Some(number(value, "a whole number")?),
             _ => bail!("unknown key; the keys are {KEYS}"),
         }
         Ok(())
@@ -98,13 +122,15 @@ fn texts(value: &DeValue) -> anyhow::Result<Vec<String>> {
     }
 }
 
-fn slot(value: &DeValue) -> anyhow::Result<u64> {
-    let slot = match value {
-        DeValue::Integer(number) => u64::from_str_radix(number.as_str(), number.radix()).ok(),
-        DeValue::String(_) => text(value)?.parse().ok(),
+fn number<T: FromStr>(value: &DeValue, expected: &str) -> anyhow::Result<T> {
+    let digits = match value {
+        DeValue::Integer(number) => {
+            u64::from_str_radix(number.as_str(), number.radix()).ok().map(|it| it.to_string())
+        }
+        DeValue::String(_) => Some(text(value)?),
         _ => None,
     };
-    slot.context("expected a slot number")
+    digits.and_then(|it| it.parse().ok()).with_context(|| format!("expected {expected}"))
 }
 
 fn flag(value: &DeValue) -> anyhow::Result<bool> {

@@ -6,39 +6,72 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use carbon_core::{
-    datasource::DatasourceId, error::CarbonResult, metrics::MetricsRegistry, pipeline::Pipeline,
-    processor::Processor, record::RecordProcessorInputType,
+    datasource::DatasourceId,
+    error::CarbonResult,
+    interest::Interest,
+    metrics::MetricsRegistry,
+    pipeline::{Pipeline, Signals},
+    processor::Processor,
+    record::RecordProcessorInputType,
 };
 use carbon_idl::Record;
+use carbon_rpc::RpcTransactions;
+use solana_signature::Signature;
 use tokio_util::sync::CancellationToken;
 
-use crate::{plain, report::count, selection::Selection};
+use crate::{
+    connection::{Connection, is_url},
+    plain,
+    report::count,
+    selection::Selection,
+};
 
 /// Print programs' instructions and events as JSON Lines
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  carbon decode --idl pumpfun.json blocks/361774429.json | jq .data"
-)]
+#[command(after_help = "Examples:
+  carbon decode --idl pumpfun.json blocks/361774429.json | jq .data
+  carbon decode --idl pumpfun.json --source $RPC_URL $SIGNATURE")]
 pub(crate) struct Args {
     #[command(flatten)]
     selection: Selection,
-    /// Files of getBlock or getTransaction results, or folders of such files
-    #[arg(value_name = "FILE", required = true)]
-    files: Vec<PathBuf>,
+    /// Files of getBlock or getTransaction results, or folders of such files. With --source,
+    /// transactions' signatures
+    #[arg(value_name = "FILE|SIGNATURE", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The node to fetch the transactions from. Further ones are fallbacks
+    #[arg(long, value_name = "URL")]
+    source: Vec<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let decoder = args.selection.decoder()?;
-    // Slot 0 prints as null.
-    let files = args.selection.files(&args.files)?.default_transaction_slot(0);
+    ensure!(args.source.iter().all(|it| is_url(it)), "--source must be a URL; files need no flag");
+    let rpc = args.connection.of_sources(&args.source)?;
+    let decoder = args.selection.decoder(args.connection.node(rpc.as_ref())?.as_ref()).await?;
+    let (id, mut filters) = (DatasourceId::new_named("source"), args.selection.filters());
+    let builder = if let Some(rpc) = rpc {
+        let parse = |(at, input): (usize, &PathBuf)| {
+            let signature = input.to_str().and_then(|text| text.parse::<Signature>().ok());
+            signature.with_context(|| format!("argument {} is not a signature", at + 1))
+        };
+        let signatures = args.inputs.iter().enumerate().map(parse).collect::<Result<_, _>>()?;
+        filters.push(Box::new(Interest::all().with_slots(args.selection.slots()?)));
+        Pipeline::builder().datasource_with_id(RpcTransactions::new(rpc, signatures), id)
+    } else {
+        // Slot 0 prints as null.
+        let files = args.selection.files(&args.inputs)?.default_transaction_slot(0);
+        Pipeline::builder().datasource_with_id(files, id)
+    };
     let printer = Printer::default();
     let failure = Arc::clone(&printer.failure);
-    let mut pipeline = Pipeline::builder()
-        .datasource_with_id(files, DatasourceId::new_named("source"))
+    let mut pipeline = builder
+        // Nothing here needs a clean stop, and a write to a full pipe must not outlive Ctrl-C.
+        .signals(Signals::Ignore)
         .datasource_cancellation_token(printer.stop.clone())
-        .records_with_filters(decoder, printer, args.selection.filters())
+        .records_with_filters(decoder, printer, filters)
         .build()
         .map_err(plain)?;
     pipeline.run().await.map_err(plain)?;

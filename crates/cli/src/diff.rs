@@ -1,24 +1,27 @@
 //! `carbon idl diff`.
 
-use std::{
-    io::{self, Write},
-    path::PathBuf,
-};
+use std::io::{self, Write};
 
-use carbon_idl::{Effect, model::Program};
+use carbon_idl::{Effect, IdlSpec};
+
+use crate::connection::{Connection, load_idl};
 
 /// Say what changed between two IDLs, and whether the new one misreads old bytes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  carbon idl diff dex-v1.json dex-v2.json")]
 pub(crate) struct Args {
-    /// The older IDL
-    old: PathBuf,
+    /// The older IDL: a file, or the address of a program whose IDL is on chain
+    old: IdlSpec,
     /// The newer IDL
-    new: PathBuf,
+    new: IdlSpec,
+    #[command(flatten)]
+    connection: Connection,
 }
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let (old, new) = (Program::from_file(&args.old)?, Program::from_file(&args.new)?);
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let node = args.connection.node(None)?;
+    let (old, new) =
+        (load_idl(&args.old, node.as_ref()).await?, load_idl(&args.new, node.as_ref()).await?);
     if let Some((old, new)) = old.address.zip(new.address).filter(|(old, new)| old != new) {
         log::warn!("these IDLs are of two programs, {old} and {new}");
     }

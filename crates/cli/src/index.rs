@@ -9,29 +9,40 @@ use std::{
 use anyhow::ensure;
 use carbon_core::{datasource::DatasourceId, pipeline::Pipeline};
 use carbon_store::{RecordWriter, SqliteStore};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{Config, DEFAULT_DB},
-    plain, progress,
+    connection::{Connection, refuse_url},
+    crawl::Crawl,
+    plain,
+    progress::{self, Reading},
     report::{self, count},
-    selection::{Selection, or_list, refuse_url},
+    selection::{Selection, or_list},
 };
 
 /// Store programs' instructions and events in a database
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  carbon index --idl pumpfun.json --source blocks/ --db pump.db")]
+#[command(after_help = "Examples:
+  carbon index --idl pumpfun.json --source blocks/ --db pump.db
+  carbon index --idl pumpfun.json --source $RPC_URL --from-slot 361000000")]
 pub(crate) struct Args {
     /// A TOML file of these settings, which flags override [default: carbon.toml, if there is one
     /// and no --idl]
     config: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
-    /// A file of getBlock or getTransaction results, or a folder of such files
-    #[arg(long, value_name = "PATH")]
+    /// A file of getBlock or getTransaction results, a folder of such files, or a node's URL. May
+    /// be repeated; further URLs are fallbacks
+    #[arg(long, value_name = "PATH|URL")]
     source: Vec<PathBuf>,
     /// The SQLite file to write [default: carbon.db]
     #[arg(long, value_name = "PATH")]
     db: Option<PathBuf>,
+    #[command(flatten)]
+    crawl: Crawl,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
@@ -40,42 +51,52 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let source = or_list(args.source, config.source);
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
     refuse_url(&db, "the database", "a SQLite file")?;
+    let (crawl, connection) = (args.crawl.or(config.crawl), args.connection.or(config.connection));
 
-    let decoder = selection.decoder()?;
-    ensure!(!source.is_empty(), "no source was given; name one with --source PATH");
-    let files = selection.files(&source)?;
-    let read = files.progress();
-    let store = SqliteStore::new(&db);
-    let writer = store.writer();
+    let rpc = connection.of_sources(&source)?;
+    let decoder = selection.decoder(connection.node(rpc.as_ref())?.as_ref()).await?;
+    ensure!(!source.is_empty(), "no source was given; name one with --source PATH|URL");
+    let (store, stopped) = (SqliteStore::new(&db), CancellationToken::new());
+    let builder = Pipeline::builder().datasource_cancellation_token(stopped.clone());
+    let (builder, reading, cursor) = if let Some(rpc) = rpc {
+        let (builder, cursor, position) =
+            crawl.attach(builder, rpc, (&selection, &decoder), &store.cursors()?)?;
+        (builder, Reading::Node(position, *selection.slots()?.end()), Some(cursor))
+    } else {
+        ensure!(crawl.by_address != Some(true), "--by-address needs a node's URL as the source");
+        let files = selection.files(&source)?;
+        let reading = Reading::Files(files.progress());
+        (builder.datasource_with_id(files, DatasourceId::new_named("source")), reading, None)
+    };
+    let (writer, started) = (store.writer(), Instant::now());
     let rows = RecordWriter::new(&decoder, store.writer());
+    let builder = builder.records_with_filters(decoder, rows, selection.filters()).store(store);
+    progress::show(reading.clone(), builder.build().map_err(plain)?.run()).await.map_err(plain)?;
 
-    let started = Instant::now();
-    let stopped = tokio_util::sync::CancellationToken::new();
-    let mut pipeline = Pipeline::builder()
-        .datasource_with_id(files, DatasourceId::new_named("source"))
-        .records_with_filters(decoder, rows, selection.filters())
-        .store(store)
-        .datasource_cancellation_token(stopped.clone())
-        .build()
-        .map_err(plain)?;
-    progress::show(&read, pipeline.run()).await.map_err(plain)?;
-
+    let read = match &reading {
+        Reading::Files(read) => {
+            if read.results() == 0 && !stopped.is_cancelled() {
+                log::warn!("no block or transaction of the source is within the slots asked for");
+            }
+            count(read.files() as u64, "file")
+        }
+        Reading::Node(..) => {
+            let held = SqliteStore::new(&db).cursors()?;
+            let own = held.iter().find(|it| Some(&it.name) == cursor.as_ref());
+            own.map_or("no block".into(), |it| format!("up to slot {}", it.last_slot))
+        }
+    };
     let tally = writer.tally();
     let total = tally.tables.values().map(|counts| counts.rows).sum();
     let mut out = io::stdout().lock();
     report::row_counts(&mut out, &tally.tables)?;
-    writeln!(
+    Ok(writeln!(
         out,
-        "{} {} into {} in {:.1?}: {}, {} new or changed",
+        "{} {read} into {} in {:.1?}: {}, {} new or changed",
         if stopped.is_cancelled() { "Stopped by a signal while reading" } else { "Read" },
-        count(read.files() as u64, "file"),
         db.display(),
         started.elapsed(),
         count(total, "row"),
         tally.written,
-    )?;
-    if read.results() == 0 && !stopped.is_cancelled() {
-        log::warn!("no block or transaction of the source is within the slots asked for");
-    }
-    Ok(())
+    )?)
 }

@@ -1,15 +1,19 @@
 //! The `carbon` command.
 
 mod config;
+mod connection;
+mod crawl;
 mod decode;
 mod diff;
 mod index;
+mod pace;
 mod parse;
 mod progress;
 mod redecode;
 mod report;
 mod selection;
 mod status;
+mod upgrades;
 
 use std::{io, process::ExitCode};
 
@@ -38,6 +42,7 @@ enum Command {
 #[derive(Subcommand)]
 enum IdlCommand {
     Diff(diff::Args),
+    Upgrades(upgrades::Args),
 }
 
 fn main() -> ExitCode {
@@ -61,9 +66,10 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Index(args) => index::run(args).await,
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args),
-            Command::Redecode(args) => redecode::run(args),
-            Command::Parse(args) => parse::run(args),
-            Command::Idl(IdlCommand::Diff(args)) => diff::run(&args),
+            Command::Redecode(args) => redecode::run(args).await,
+            Command::Parse(args) => parse::run(args).await,
+            Command::Idl(IdlCommand::Diff(args)) => diff::run(args).await,
+            Command::Idl(IdlCommand::Upgrades(args)) => upgrades::run(args).await,
         }
     });
     // A read from a pipe that never ends must not keep a stopped run alive.

@@ -12,18 +12,23 @@ use carbon_idl::IdlSpec;
 use clap::ArgAction::Set;
 use solana_pubkey::Pubkey;
 
-use crate::{report::count, selection::is_url};
+use crate::{
+    connection::{Connection, fetch_idl, is_url},
+    report::count,
+};
 
 const OVERRIDES_FILE: &str = "overrides.toml";
 /// Their values are places on one machine, and may hold a key.
-const UNRECORDED_FLAGS: [&str; 6] = ["-o", "--out-dir", "-u", "--url", "--carbon", "--description"];
+const UNRECORDED_FLAGS: [&str; 7] =
+    ["-o", "--out-dir", "-u", "--url", "--header", "--carbon", "--description"];
 
 /// Generate a typed decoder crate from a program's IDL
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  carbon parse --idl dex.json --out-dir decoders/dex")]
 pub(crate) struct Args {
-    /// The IDL. Repeat it, oldest first, for a `history` module that reads every version
-    #[arg(short, long, value_name = "FILE", required = true)]
+    /// The IDL, or the address of a program whose IDL is on chain. Repeat it, oldest first, for a
+    /// `history` module that reads every version
+    #[arg(short, long, value_name = "FILE|ADDRESS", required = true)]
     idl: Vec<IdlSpec>,
     /// The crate's folder. Only files that an earlier run generated are replaced
     #[arg(short, long, value_name = "DIR")]
@@ -75,6 +80,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "CSV", value_delimiter = ',')]
     categories: Vec<String>,
     #[command(flatten)]
+    connection: Connection,
+    #[command(flatten)]
     _always: AlwaysSo,
 }
 
@@ -98,19 +105,27 @@ struct AlwaysSo {
     postgres_mode: Option<String>,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let dated = args.idl.iter().any(|spec| spec.first_slot.is_some());
     ensure!(
         !dated,
         "a typed decoder sees no slots; generate one per version, and give each a SlotRangeFilter"
     );
-    let mut idls = args.idl.iter().map(|spec| Idl::from_file(&spec.file));
-    let mut generator = Generator::new(idls.next().context("no IDL was given")??);
-    for newer in idls {
-        generator = generator.then(newer?);
+    let (node, mut idls) = (args.connection.node(None)?, Vec::new());
+    for spec in &args.idl {
+        idls.push(match spec.on_chain() {
+            Some(program) => {
+                Idl::from_json(program.to_string(), fetch_idl(&program, node.as_ref()).await?)
+                    .map_err(|error| error.in_file(&spec.file))?
+            }
+            None => Idl::from_file(&spec.file)?,
+        });
     }
-    if let Some(address) = args.program_id.or_else(|| args.idl.iter().find_map(|spec| spec.address))
-    {
+    let mut idls = idls.into_iter();
+    let oldest = Generator::new(idls.next().context("no IDL was given")?);
+    let mut generator = idls.fold(oldest, Generator::then);
+    let named = || args.idl.iter().find_map(|spec| spec.address.or(spec.on_chain()));
+    if let Some(address) = args.program_id.or_else(named) {
         generator = generator.program_id(address);
     }
     if let Some(name) = &args.name {

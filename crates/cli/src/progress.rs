@@ -1,21 +1,33 @@
-//! Standard error: the log, and a progress bar when it is a terminal.
+//! Standard error: the log, and progress.
 
 use std::{
     io::{self, Write},
     sync::LazyLock,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use carbon_file_datasource::FileProgress;
+use carbon_rpc::Position;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+use crate::pace::Pace;
+
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
+/// For a log file, where a bar cannot be drawn.
+const PRINT_EVERY: Duration = Duration::from_secs(10);
+/// These write whole requests, keys included, below the level of a warning.
+const TALKATIVE_CRATES: [&str; 4] = ["hyper", "reqwest", "rustls", "tungstenite"];
 
 static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
 /// Shows warnings and errors, or what `RUST_LOG` asks for.
 pub(crate) fn init_logging() {
-    env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn"))
+    let mut logger =
+        env_logger::Builder::from_env(env_logger::Env::default().default_filter_or("warn"));
+    for name in TALKATIVE_CRATES {
+        logger.filter_module(name, log::LevelFilter::Warn);
+    }
+    logger
         .format(|out, line| {
             writeln!(out, "{}: {}", line.level().as_str().to_lowercase(), line.args())
         })
@@ -23,16 +35,43 @@ pub(crate) fn init_logging() {
         .init();
 }
 
-/// Draws how far the reading has come until `work` is done.
-pub(crate) async fn show<T>(read: &FileProgress, work: impl Future<Output = T>) -> T {
-    let style = ProgressStyle::with_template("{msg:8} [{bar:40}] {pos}/{len}, {eta} left");
-    BAR.set_style(style.expect("the template is valid").progress_chars("=> "));
+/// What is being read.
+#[derive(Clone)]
+pub(crate) enum Reading {
+    Files(FileProgress),
+    /// With the last slot asked for.
+    Node(Position, u64),
+}
+
+/// Shows how far the reading has come until `work` is done.
+pub(crate) async fn show<T>(reading: Reading, work: impl Future<Output = T>) -> T {
+    let template = match reading {
+        Reading::Files(_) => "{msg:8} [{bar:40}] {pos}/{len}, {eta} left",
+        Reading::Node(..) => "{wide_msg}",
+    };
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    BAR.set_style(style.progress_chars("=> "));
     BAR.set_draw_target(ProgressDrawTarget::stderr());
-    let read = read.clone();
     let painter = tokio::spawn(async move {
+        let (mut pace, mut printed) = (Pace::default(), Instant::now());
         loop {
             tokio::time::sleep(REDRAW_EVERY).await;
-            draw(&read);
+            match &reading {
+                Reading::Files(read) => draw(read),
+                Reading::Node(position, last_slot) => {
+                    let place = position.reached().zip(position.tip());
+                    let line = place
+                        .map_or("waiting for the first slot".into(), |(reached, tip)| {
+                            pace.describe(Instant::now(), reached, tip, *last_slot)
+                        });
+                    if BAR.is_hidden() && printed.elapsed() >= PRINT_EVERY {
+                        printed = Instant::now();
+                        // Progress is not worth failing a run for.
+                        let _ = writeln!(io::stderr(), "{line}");
+                    }
+                    BAR.set_message(line);
+                }
+            }
         }
     });
     let outcome = work.await;

@@ -9,8 +9,9 @@ use carbon_store::SqliteStore;
 
 use crate::{
     config::{Config, DEFAULT_DB},
+    connection::{Connection, refuse_url},
     report::{self, count},
-    selection::{Idls, refuse_url},
+    selection::Idls,
 };
 
 /// Repair undecoded, short and long rows with better IDLs, from the bytes stored with them
@@ -26,14 +27,18 @@ pub(crate) struct Args {
     /// The SQLite file to repair [default: carbon.db]
     #[arg(long, value_name = "PATH")]
     db: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let config = Config::find(args.config.as_deref(), &args.idls)?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
     refuse_url(&db, "the database", "a SQLite file")?;
-    let (examined, tally) =
-        SqliteStore::redecode(&db, &args.idls.or(config.selection.idls).decoder()?)?;
+    let connection = args.connection.or(config.connection);
+    let node = connection.node(connection.of_sources(&config.source)?.as_ref())?;
+    let decoder = args.idls.or(config.selection.idls).decoder(node.as_ref()).await?;
+    let (examined, tally) = SqliteStore::redecode(&db, &decoder)?;
 
     let repaired: u64 = tally.tables.values().map(|counts| counts.rows).sum();
     let mut out = io::stdout().lock();

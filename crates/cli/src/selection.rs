@@ -1,20 +1,23 @@
 //! The settings that say what to read, shared by `index` and `decode`.
 
-use std::path::{Path, PathBuf};
+use std::{ops::RangeInclusive, path::PathBuf};
 
-use anyhow::{bail, ensure};
+use anyhow::ensure;
 use carbon_core::{
     filter::Filter,
     interest::{Interest, Wanted},
 };
 use carbon_file_datasource::FileDatasource;
 use carbon_idl::{Decoder, IdlSpec, Overrides, Strictness};
+use carbon_rpc::Rpc;
+
+use crate::connection::{load_idl, refuse_url};
 
 /// Which programs to read, and with what.
 #[derive(clap::Args, Default)]
 pub(crate) struct Idls {
-    /// A program's IDL, as [ADDRESS=]FILE[@FIRST_SLOT]. Repeat it for more programs, and for more
-    /// versions of one, oldest first
+    /// A program's IDL, as [ADDRESS=]FILE[@FIRST_SLOT], or as its address if the IDL is on chain.
+    /// Repeat it for more programs, and for more versions of one, oldest first
     #[arg(long, value_name = "SPEC")]
     pub(crate) idl: Vec<IdlSpec>,
     /// A TOML file of corrections to one program's IDLs. May be repeated
@@ -30,9 +33,13 @@ impl Idls {
         }
     }
 
-    pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
+    pub(crate) async fn decoder(&self, node: Option<&Rpc>) -> anyhow::Result<Decoder> {
         ensure!(!self.idl.is_empty(), "no IDL was given; name one with --idl FILE");
-        let mut programs = self.idl.iter().map(IdlSpec::load).collect::<Result<Vec<_>, _>>()?;
+        let mut programs = Vec::new();
+        for spec in &self.idl {
+            let program = load_idl(spec, node).await?;
+            programs.push((spec.address_of(&program)?, program));
+        }
         for file in &self.overrides {
             let (overrides, file) = (Overrides::from_file(file)?, file.display());
             let target = overrides.program().unwrap_or(programs[0].0);
@@ -85,19 +92,23 @@ impl Selection {
         }
     }
 
-    pub(crate) fn decoder(&self) -> anyhow::Result<Decoder> {
+    pub(crate) async fn decoder(&self, node: Option<&Rpc>) -> anyhow::Result<Decoder> {
         let strictness =
             if self.strict == Some(true) { Strictness::Strict } else { Strictness::Lenient };
-        Ok(self.idls.decoder()?.with_strictness(strictness))
+        Ok(self.idls.decoder(node).await?.with_strictness(strictness))
+    }
+
+    pub(crate) fn slots(&self) -> anyhow::Result<RangeInclusive<u64>> {
+        let (from, to) = (self.from_slot.unwrap_or(0), self.to_slot.unwrap_or(u64::MAX));
+        ensure!(from <= to, "--from-slot {from} is after --to-slot {to}");
+        Ok(from..=to)
     }
 
     pub(crate) fn files(&self, paths: &[PathBuf]) -> anyhow::Result<FileDatasource> {
-        let (from, to) = (self.from_slot.unwrap_or(0), self.to_slot.unwrap_or(u64::MAX));
-        ensure!(from <= to, "--from-slot {from} is after --to-slot {to}");
         for path in paths {
-            refuse_url(path, "the source", "a file or folder")?;
+            refuse_url(path, "a FILE", "a file or folder; a node goes in --source")?;
         }
-        Ok(FileDatasource::new(paths).slots(from..=to))
+        Ok(FileDatasource::new(paths).slots(self.slots()?))
     }
 
     pub(crate) fn filters(&self) -> Vec<Box<dyn Filter>> {
@@ -106,16 +117,4 @@ impl Selection {
             _ => Vec::new(),
         }
     }
-}
-
-pub(crate) fn is_url(path: &Path) -> bool {
-    path.to_string_lossy().contains("://")
-}
-
-/// The message leaves the URL out, since it may hold a key.
-pub(crate) fn refuse_url(path: &Path, what: &str, expected: &str) -> anyhow::Result<()> {
-    if is_url(path) {
-        bail!("{what} is a URL, but must be {expected}");
-    }
-    Ok(())
 }

@@ -9,8 +9,8 @@ use carbon_store::{SlotRun, SqliteStore, Status};
 
 use crate::{
     config::DEFAULT_DB,
+    connection::refuse_url,
     report::{self, count},
-    selection::refuse_url,
 };
 
 const RUNS_SHOWN: usize = 8;
@@ -42,7 +42,8 @@ pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
 fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
     for cursor in &status.cursors {
         let (name, first, last) = (&cursor.name, cursor.first_slot, cursor.last_slot);
-        writeln!(out, "Slots {first} to {last}: complete (cursor {name:?})")?;
+        let proof = if cursor.proven { "" } else { " on the node's word" };
+        writeln!(out, "Slots {first} to {last}: complete{proof} (cursor {name:?})")?;
     }
     if !status.loose_slots.is_empty() {
         let runs = &status.loose_slots;

@@ -69,6 +69,11 @@ impl Block {
         &self.updates
     }
 
+    /// Keeps only the updates that `keep` accepts.
+    pub fn retain(&mut self, keep: impl FnMut(&Update) -> bool) {
+        self.updates.retain(keep);
+    }
+
     /// Takes its updates.
     pub fn into_updates(self) -> Vec<Update> {
         self.updates
@@ -109,6 +114,19 @@ pub enum Chain {
     FromSlot(u64),
     /// Linked blocks from wherever the chain is now.
     FromTip,
+    /// Unlinked blocks from this slot on, or from the tip. The source vouches that each is whole
+    /// and that none is missing, so a pipeline resumes after the last one that it stored.
+    Vouched(Option<u64>),
+}
+
+impl Chain {
+    /// The slot at which the source starts when there is no checkpoint, if it names one.
+    pub fn first_slot(self) -> Option<u64> {
+        match self {
+            Self::FromSlot(slot) | Self::Vouched(Some(slot)) => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 /// What a [`BlockSource`] is asked for.

@@ -96,6 +96,21 @@ impl Checkpoint {
         }
     }
 
+    /// Moves the root to `slot` on a source's word, with no hash. `false` if it is there already.
+    pub(crate) fn vouch_for(&mut self, slot: u64) -> bool {
+        let is_new = self.resume_slot().is_none_or(|next| slot >= next);
+        if is_new {
+            self.first_slot.get_or_insert(slot);
+            self.root = Some(BlockId { slot, hash: Default::default() });
+        }
+        is_new
+    }
+
+    /// Whether parent hashes prove the run, rather than a source's word.
+    pub fn is_proven(&self) -> bool {
+        self.root.is_none_or(|root| root.hash != Default::default())
+    }
+
     /// Forgets the unfinalized blocks above `ancestor`.
     pub fn rewind(&mut self, ancestor: BlockId) {
         self.unfinalized.retain(|block| block.slot <= ancestor.slot);

@@ -13,7 +13,7 @@ use solana_transaction_status::{Rewards, TransactionStatusMeta};
 use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
 
-use crate::{block::BlockSource, error::CarbonResult};
+use crate::{block::BlockSource, error::CarbonResult, interest::Interest};
 
 /// A producer of updates.
 #[async_trait]
@@ -39,6 +39,24 @@ pub trait Datasource: Send + Sync {
     /// The same data as whole blocks. A pipeline reads these instead of calling `consume`.
     fn block_source(&self) -> Option<Arc<dyn BlockSource>> {
         None
+    }
+
+    /// [`consume`](Self::consume) for a source that can leave out what no pipe wants, or that
+    /// leaves out failed or vote transactions unless asked. A pipeline calls this one.
+    async fn consume_wanted(
+        &self,
+        id: DatasourceId,
+        sender: Sender<(Update, DatasourceId)>,
+        cancellation_token: CancellationToken,
+        _wanted: Interest,
+    ) -> CarbonResult<()> {
+        self.consume(id, sender, cancellation_token).await
+    }
+
+    /// Whether failed and vote transactions pass to pipes that do not say. Only those two parts
+    /// of the result are read.
+    fn default_interest(&self) -> Interest {
+        self.block_source().map_or_else(Interest::all, |blocks| blocks.defaults())
     }
 
     /// Whether `consume` hands over a backlog after cancellation, and then returns.

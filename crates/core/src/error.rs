@@ -35,6 +35,11 @@ pub enum Error {
 }
 
 impl Error {
+    /// For `map_err` on a datasource's `send`.
+    pub fn receiver_closed<T>(_: tokio::sync::mpsc::error::SendError<T>) -> Self {
+        Self::FailedToConsumeDatasource("the receiver closed before the source ended".into())
+    }
+
     /// The cause alone, without the wording that `Display` puts around it.
     pub fn cause_text(&self) -> String {
         match self {

@@ -187,6 +187,21 @@ impl MetricsRegistry {
         self.histograms.add(histogram);
     }
 
+    /// The registered counter of this name, which is made if there is none.
+    pub fn counter(&self, name: &str, help: &'static str) -> &'static Counter {
+        self.counters.named(name, |name| Counter::new(name, help))
+    }
+
+    /// The registered histogram of this name, which is made if there is none.
+    pub fn histogram(
+        &self,
+        name: &str,
+        help: &'static str,
+        boundaries: &[f64],
+    ) -> &'static Histogram {
+        self.histograms.named(name, |name| Histogram::new(name, help, boundaries.to_vec()))
+    }
+
     /// The current values, in order of registration.
     pub fn snapshot(&self) -> MetricsSnapshot {
         MetricsSnapshot {
@@ -210,6 +225,16 @@ impl<M: Metric> Listed<M> {
         if !metrics.iter().any(|&listed| std::ptr::eq(listed, metric)) {
             metrics.push(metric);
         }
+    }
+
+    fn named(&self, name: &str, make: impl FnOnce(&'static str) -> M) -> &'static M {
+        let mut metrics = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(listed) = metrics.iter().find(|metric| metric.name() == name) {
+            return listed;
+        }
+        let made = Box::leak(Box::new(make(name.to_owned().leak())));
+        metrics.push(made);
+        made
     }
 
     fn read<V>(&self, value: fn(&M) -> V) -> Vec<(&'static str, &'static str, V)> {

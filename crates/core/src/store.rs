@@ -65,6 +65,10 @@ impl Cursor {
                 None => fingerprint.extend([format!("{kind} *")]),
             }
         }
+        fingerprint.insert(match interest.slots().into_inner() {
+            (0, u64::MAX) => "slots *".to_owned(),
+            (first, last) => format!("slots {first} to {last}"),
+        });
         fingerprint.extend(interest.wants_failed().then(|| "failed transactions".to_owned()));
         fingerprint.extend(interest.wants_votes().then(|| "vote transactions".to_owned()));
         Self { name: name.into(), fingerprint }

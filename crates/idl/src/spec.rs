@@ -1,4 +1,4 @@
-//! How a user names an IDL: `[ADDRESS=]FILE[@FIRST_SLOT]`.
+//! How a user names an IDL: `[ADDRESS=]FILE[@FIRST_SLOT]`, where an address may stand for the file.
 
 use std::path::{Path, PathBuf};
 
@@ -42,7 +42,16 @@ impl IdlSpec {
     /// The same, with a relative file taken from `folder`.
     #[must_use]
     pub fn relative_to(self, folder: &Path) -> Self {
-        Self { file: folder.join(&self.file), ..self }
+        if self.on_chain().is_some() {
+            self
+        } else {
+            Self { file: folder.join(&self.file), ..self }
+        }
+    }
+
+    /// The program whose IDL is to be fetched from the chain, if an address stands for the file.
+    pub fn on_chain(&self) -> Option<Pubkey> {
+        self.file.to_str()?.parse().ok()
     }
 
     /// Reads the IDL, and settles the program's address.
@@ -52,10 +61,18 @@ impl IdlSpec {
     /// As [`Program::from_file`], and if neither the spec nor the IDL has an address.
     pub fn load(&self) -> Result<(Pubkey, Program), IdlError> {
         let program = Program::from_file(&self.file)?;
-        let address = self.address.or(program.address).ok_or_else(|| {
+        Ok((self.address_of(&program)?, program))
+    }
+
+    /// The spec's address, or else `program`'s own.
+    ///
+    /// # Errors
+    ///
+    /// Fails if neither has one.
+    pub fn address_of(&self, program: &Program) -> Result<Pubkey, IdlError> {
+        self.address.or(program.address).ok_or_else(|| {
             IdlError::new("the IDL names no program address; give it as ADDRESS=FILE")
                 .in_file(&self.file)
-        })?;
-        Ok((address, program))
+        })
     }
 }

@@ -1,3 +1,40 @@
-//! Solana's JSON-RPC, as Carbon's sources read it.
+//! Solana's JSON-RPC for Carbon: one transport, the block reader, and the sources made of them.
+//!
+//! Every source here delivers everything, in order, or fails and says what is missing.
+//! `docs/sources.md` has the rules. Without the default feature `client` there is only [`reader`].
 
+#[cfg(feature = "client")]
+mod accounts;
+#[cfg(feature = "client")]
+mod address_history;
+#[cfg(feature = "client")]
+mod blocks;
+#[cfg(feature = "client")]
+mod on_chain;
+#[cfg(feature = "client")]
+mod outbox;
+#[cfg(feature = "client")]
+mod position;
 pub mod reader;
+#[cfg(feature = "client")]
+mod signatures;
+#[cfg(feature = "client")]
+mod subscription;
+#[cfg(feature = "client")]
+mod transactions;
+#[cfg(feature = "client")]
+mod transport;
+
+#[cfg(feature = "client")]
+pub use self::{
+    accounts::{KeyedAccount, ProgramAccounts},
+    address_history::AddressHistory,
+    blocks::{MILLISECOND_BUCKETS, RpcBlocks},
+    on_chain::{Deployment, deployments, on_chain_idl},
+    outbox::Outbox,
+    position::Position,
+    signatures::{Backlog, Listed, Signatures},
+    subscription::{Notice, Subscription, Websocket},
+    transactions::{RpcTransactions, Transactions},
+    transport::{Endpoints, Retry, Rpc, RpcError},
+};

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub struct Status {
     /// The version of its format.
     pub format: u32,
-    /// The ranges proven complete by parent hashes.
+    /// The ranges that are complete.
     pub cursors: Vec<CursorStatus>,
     /// The slots read from files and other unlinked sources. Nothing is known of those between.
     pub loose_slots: Vec<SlotRun>,
@@ -32,6 +32,8 @@ pub struct CursorStatus {
     pub last_slot: u64,
     /// Its newest block that is final.
     pub finalized_slot: Option<u64>,
+    /// Whether parent hashes prove the range complete, rather than the node's word.
+    pub proven: bool,
 }
 
 /// Consecutive slots, both ends included.

@@ -1,6 +1,12 @@
 //! Fixture readers, builders and doubles for testing decoders, datasources and pipelines offline.
+//!
+//! The feature `node` adds a mock node, and the contract that every datasource should keep.
 
+#[cfg(feature = "node")]
+mod contract;
 mod fixtures;
+#[cfg(feature = "node")]
+mod node;
 #[doc(hidden)]
 pub mod real_data;
 mod recorder;
@@ -10,6 +16,11 @@ pub mod sample;
 mod sources;
 mod transactions;
 
+#[cfg(feature = "node")]
+pub use self::{
+    contract::Contract,
+    node::{Fault, MockNode, Request},
+};
 pub use self::{
     fixtures::{
         TestAccount, TestAccountMeta, TestInstruction, base58_deserialize, read_account,

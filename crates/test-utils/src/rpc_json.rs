@@ -22,12 +22,16 @@ pub fn block_json(
 ) -> Value {
     json!({
         "blockHeight": id.slot,
-        "blockTime": 1_750_000_000 + id.slot,
+        "blockTime": block_time(id.slot),
         "blockhash": id.hash.to_string(),
         "parentSlot": parent.slot,
         "previousBlockhash": parent.hash.to_string(),
         "transactions": transactions.iter().map(|update| entry(update, encoding)).collect::<Value>(),
     })
+}
+
+pub(crate) fn block_time(slot: u64) -> i64 {
+    1_750_000_000_i64.saturating_add_unsigned(slot)
 }
 
 fn entry(update: &TransactionUpdate, encoding: UiTransactionEncoding) -> Value {

@@ -86,13 +86,16 @@ impl Scanner {
     fn slot_of(&self, piece: &Piece, file: &Path, name_is_spent: &mut bool) -> Result<u64, Cause> {
         let line = piece.lines_before + 1;
         let parent = piece.reply.parent_slot();
+        let is_named = piece.reply.slot().is_none();
         let slot = piece.reply.slot().or_else(|| match parent {
             Some(_) if std::mem::replace(name_is_spent, true) => None,
             Some(_) => listing::leading_slot(file),
             None => listing::whole_word_slot(file).or(self.default_transaction_slot),
         });
         match (slot.ok_or(Cause::NoSlot { line })?, parent) {
-            (slot, Some(parent)) if slot < parent => Err(Cause::BelowParent { line, slot, parent }),
+            (slot, Some(parent)) if slot < parent || (slot == parent && is_named && slot > 0) => {
+                Err(Cause::BelowParent { line, slot, parent })
+            }
             (slot, _) => Ok(slot),
         }
     }

@@ -36,7 +36,7 @@ pub(crate) enum Cause {
     )]
     NoSlot { line: usize },
     #[error(
-        "line {line}: slot {slot} is below this block's parent ({parent}); name the file after \
+        "line {line}: slot {slot} is not above this block's parent ({parent}); name the file after \
          its slot, or add a `slot` key"
     )]
     BelowParent { line: usize, slot: u64, parent: u64 },

@@ -17,6 +17,7 @@ use carbon_core::{
     block::{Block, BlockRequest, BlockSource, Chain},
     datasource::{Datasource, DatasourceId, Update, UpdateType},
     error::{CarbonResult, Error},
+    ingestion::send_updates,
     interest::{Interest, Wanted},
 };
 use futures::{Stream, StreamExt, TryStreamExt, stream};
@@ -111,16 +112,12 @@ async fn off_runtime<T: Send + 'static>(
     }
 }
 
-fn stopped<E>(_: E) -> Error {
-    Error::FailedToConsumeDatasource("the receiver closed before the files ended".into())
-}
-
 #[async_trait]
 impl BlockSource for FileDatasource {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
         let mut blocks = std::pin::pin!(self.blocks(request).await?);
         while let Some(block) = blocks.try_next().await? {
-            sender.send(block).await.map_err(stopped)?;
+            sender.send(block).await.map_err(Error::receiver_closed)?;
         }
         Ok(())
     }
@@ -142,16 +139,7 @@ impl Datasource for FileDatasource {
         sender: Sender<(Update, DatasourceId)>,
         cancellation_token: CancellationToken,
     ) -> CarbonResult<()> {
-        let send_all = async {
-            let mut blocks = std::pin::pin!(self.blocks(BlockRequest::new(self.defaults())).await?);
-            while let Some(block) = blocks.try_next().await? {
-                for update in block.into_updates() {
-                    sender.send((update, id.clone())).await.map_err(stopped)?;
-                }
-            }
-            Ok(())
-        };
-        cancellation_token.run_until_cancelled(send_all).await.unwrap_or(Ok(()))
+        send_updates(self, id, sender, cancellation_token).await
     }
 
     fn update_types(&self) -> Vec<UpdateType> {

@@ -105,7 +105,8 @@ async fn a_slot_is_never_guessed() {
         "line 2: this result has no `slot`",
     )
     .await;
-    check_refused("2025-01-01.json", text(block(9_000)), "slot 2025 is below").await;
+    check_refused("2025-01-01.json", text(block(9_000)), "slot 2025 is not above").await;
+    check_refused("4.json", text(block(5)), "slot 4 is not above").await;
 
     let mut slotless = lone(5);
     slotless["slot"] = Value::Null;

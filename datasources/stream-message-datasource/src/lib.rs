@@ -4,7 +4,7 @@
 //! still delivered.
 
 use std::{
-    sync::{LazyLock, Mutex, PoisonError},
+    sync::{Mutex, PoisonError},
     time::Instant,
 };
 
@@ -77,7 +77,9 @@ pub async fn handle_message_stream(
     sender: Sender<(Update, DatasourceId)>,
     id: DatasourceId,
 ) {
-    let meters = &*METERS;
+    let accounts = meters("account_updates", "account");
+    let deletions = meters("account_deletions", "account_deletion");
+    let transactions = meters("transaction_updates", "transaction");
     loop {
         let message = tokio::select! {
             biased;
@@ -94,9 +96,9 @@ pub async fn handle_message_stream(
             None => return log::info!("Receiver closed"),
         };
         let (received, time) = match update {
-            Update::Account(_) => &meters.accounts,
-            Update::AccountDeletion(_) => &meters.deletions,
-            _ => &meters.transactions,
+            Update::Account(_) => accounts,
+            Update::AccountDeletion(_) => deletions,
+            _ => transactions,
         };
         received.inc();
         if sender.send((update, id.clone())).await.is_err() {
@@ -107,34 +109,14 @@ pub async fn handle_message_stream(
     }
 }
 
-struct Meters {
-    accounts: (Counter, Histogram),
-    deletions: (Counter, Histogram),
-    transactions: (Counter, Histogram),
+fn meters(received: &str, time: &str) -> (&'static Counter, &'static Histogram) {
+    let registry = MetricsRegistry::global();
+    let time = format!("agave_grpc_{time}_process_time_nanoseconds");
+    (
+        registry.counter(
+            &format!("agave_grpc_{received}_received_total"),
+            "Messages taken from the channel",
+        ),
+        registry.histogram(&time, "Time to forward a message", &NANOSECOND_BUCKETS),
+    )
 }
-
-static METERS: LazyLock<&Meters> = LazyLock::new(|| {
-    let pair = |received, time| {
-        let time = Histogram::new(time, "Time to forward a message", NANOSECOND_BUCKETS.to_vec());
-        (Counter::new(received, "Messages taken from the channel"), time)
-    };
-    let meters: &Meters = Box::leak(Box::new(Meters {
-        accounts: pair(
-            "agave_grpc_account_updates_received_total",
-            "agave_grpc_account_process_time_nanoseconds",
-        ),
-        deletions: pair(
-            "agave_grpc_account_deletions_received_total",
-            "agave_grpc_account_deletion_process_time_nanoseconds",
-        ),
-        transactions: pair(
-            "agave_grpc_transaction_updates_received_total",
-            "agave_grpc_transaction_process_time_nanoseconds",
-        ),
-    }));
-    for (received, time) in [&meters.accounts, &meters.deletions, &meters.transactions] {
-        MetricsRegistry::global().register_counter(received);
-        MetricsRegistry::global().register_histogram(time);
-    }
-    meters
-});

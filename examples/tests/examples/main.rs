@@ -1,5 +1,6 @@
 //! Runs every example.
 
+mod on_a_node;
 mod signals;
 
 use std::process::Command;

@@ -152,13 +152,15 @@ fn the_programs_of_carbons_manual_build_unchanged_and_print_what_it_shows() {
         );
         stdout(project.carbon(&line.split(' ').collect::<Vec<_>>()));
     }
-    for program in ["stream-message", "idl-upgrade"] {
+    for program in ["stream-message", "idl-upgrade", "crawler"] {
         copy(&format!("{program}.rs"), &format!("src/bin/{program}.rs"));
     }
     project.depend_on(
         "carbon-core = '2.0.0'
          carbon-log-metrics = '2.0.0'
+         carbon-meteora-dlmm-decoder = '2.0.0'
          carbon-orca-whirlpool-decoder = '2.0.0'
+         carbon-rpc-transaction-crawler-datasource = '2.0.0'
          carbon-stream-message-datasource = '2.0.0'
          carbon-simple-dex-decoder-v1.path = 'decoders/simple-dex-v1'
          carbon-simple-dex-decoder-v2.path = 'decoders/simple-dex-v2'
@@ -177,9 +179,14 @@ fn the_programs_of_carbons_manual_build_unchanged_and_print_what_it_shows() {
          [patch.crates-io]
          carbon-core.path = '$/crates/core'
          carbon-log-metrics.path = '$/metrics/log-metrics'
+         carbon-meteora-dlmm-decoder.path = '$/decoders/meteora-dlmm-decoder'
+         carbon-rpc-transaction-crawler-datasource.path = '$/datasources/rpc-transaction-crawler-datasource'
          carbon-orca-whirlpool-decoder.path = '$/decoders/orca-whirlpool-decoder'
          carbon-stream-message-datasource.path = '$/datasources/stream-message-datasource'",
     );
+
+    // It reads mainnet, so it is not run.
+    project.build("crawler");
 
     let tier = |(slot, spacing)| {
         format!("slot {slot} fee tier: tick_spacing={spacing} default_fee_rate=3000\n")

@@ -2,8 +2,10 @@
 
 mod commands;
 mod generated;
+mod node;
 mod outside;
 mod real_blocks;
+mod surfpool;
 mod upgrades;
 
 use std::{

@@ -48,26 +48,24 @@ impl Outside {
         );
     }
 
-    /// Builds with no warning, then runs the binary `name` and returns its output and its log.
-    pub(crate) fn run(&self, name: &str) -> (String, String) {
-        let cargo = |args: &[&str]| {
-            let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside-target");
-            let mut command = Command::new(env!("CARGO"));
-            command
-                .current_dir(&self.0)
-                .env("CARGO_TARGET_DIR", target)
-                .env("CARGO_INCREMENTAL", "0");
-            let output = command
-                .env("RUST_LOG", "info")
-                .args(args)
-                .args(["--offline", "--bin", name])
-                .output()
-                .unwrap();
-            (String::from_utf8_lossy(&output.stderr).into_owned(), stdout(output))
-        };
-        let (messages, _) = cargo(&["build"]);
+    /// Builds the binary `name`, with no warning.
+    pub(crate) fn build(&self, name: &str) {
+        let (_, messages) = self.cargo(&["build", "--bin", name]);
         assert!(!messages.contains("warning"), "{messages}");
-        let (log, output) = cargo(&["run", "--quiet"]);
-        (output, log)
+    }
+
+    /// Builds and runs the binary `name`, and returns its output and its log.
+    pub(crate) fn run(&self, name: &str) -> (String, String) {
+        self.build(name);
+        self.cargo(&["run", "--quiet", "--bin", name])
+    }
+
+    fn cargo(&self, args: &[&str]) -> (String, String) {
+        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside-target");
+        let mut command = Command::new(env!("CARGO"));
+        command.current_dir(&self.0).env("CARGO_TARGET_DIR", target).env("CARGO_INCREMENTAL", "0");
+        let output = command.env("RUST_LOG", "info").args(args).arg("--offline").output().unwrap();
+        let log = String::from_utf8_lossy(&output.stderr).into_owned();
+        (stdout(output), log)
     }
 }

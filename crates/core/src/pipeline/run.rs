@@ -21,8 +21,8 @@ use crate::{
     checkpoint::Checkpoint,
     datasource::{Datasource, DatasourceId, Update},
     error::{CarbonResult, Error},
-    ingestion::Step,
     interest::Interest,
+    linker::Step,
     store::Cursor,
 };
 
@@ -76,26 +76,26 @@ pub(super) async fn run(pipeline: &mut Pipeline) -> CarbonResult<()> {
     }
 }
 
-/// The plan for plain updates, and the id and plan of each source.
+/// The id and plan of each source, and the plan for an update under any other id.
 struct Plans {
-    plain: Plan,
+    other: Plan,
     sources: Vec<(DatasourceId, Plan)>,
 }
 
-fn plan_sources(pipeline: &Pipeline) -> (Plans, Vec<Option<Offer>>) {
+fn plan_sources(pipeline: &Pipeline) -> (Plans, Vec<Offer>) {
     let plan_source = |(id, source): &(DatasourceId, Arc<dyn Datasource>)| {
-        let blocks = source.block_source();
-        let plan =
-            Plan::new(pipeline, &blocks.as_ref().map_or_else(Interest::all, |b| b.defaults()));
-        let offer = blocks.map(|blocks| Offer { blocks, interest: plan.united.clone() });
+        let plan = Plan::new(pipeline, &source.default_interest());
+        let offer = Offer { blocks: source.block_source(), interest: plan.united.clone() };
         ((id.clone(), plan), offer)
     };
     let (sources, offers) = pipeline.datasources.iter().map(plan_source).unzip();
-    (Plans { plain: Plan::new(pipeline, &Interest::all()), sources }, offers)
+    (Plans { other: Plan::new(pipeline, &Interest::all()), sources }, offers)
 }
 
-async fn open_store(pipeline: &mut Pipeline, offers: &[Option<Offer>]) -> CarbonResult<Checkpoint> {
-    let linked = offers.iter().flatten().find(|offer| offer.blocks.chain() != Chain::Unlinked);
+async fn open_store(pipeline: &mut Pipeline, offers: &[Offer]) -> CarbonResult<Checkpoint> {
+    let linked = offers
+        .iter()
+        .find(|offer| offer.blocks.as_ref().is_some_and(|it| it.chain() != Chain::Unlinked));
     let cursor = linked.map(|offer| Cursor::new(&pipeline.additions.cursor, &offer.interest));
     match &mut pipeline.additions.store {
         Some(store) => store.open(cursor.as_ref()).await,
@@ -137,8 +137,9 @@ impl Run<'_> {
             meters::QUEUED.set(self.sources.queued_updates() as f64);
             match arrival {
                 Some(Arrival::Update(update, id)) => {
-                    self.apply(update.slot(), [update].into_iter(), None, &id, &plans.plain)
-                        .await?;
+                    let own = plans.sources.iter().find(|source| source.0 == id);
+                    let plan = own.map_or(&plans.other, |source| &source.1);
+                    self.apply(update.slot(), [update].into_iter(), None, &id, plan).await?;
                 }
                 Some(Arrival::Step(Step::Apply(block, checkpoint), source)) => {
                     let (id, plan) = &plans.sources[source];

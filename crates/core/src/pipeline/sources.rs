@@ -14,8 +14,8 @@ use crate::{
     checkpoint::Checkpoint,
     datasource::{DatasourceId, Update},
     error::{CarbonResult, Error},
-    ingestion::{Ingestion, Step},
     interest::Interest,
+    linker::{Linker, Step},
 };
 
 /// A block holds thousands of updates, so few are needed to keep the pipes busy.
@@ -23,9 +23,9 @@ const QUEUED_BLOCKS: usize = 2;
 /// How long a source that has no backlog may go on sending after it was told to stop.
 const GRACE: Duration = Duration::from_secs(1);
 
-/// A datasource that offered its blocks, and what to ask of it.
+/// What to ask of a datasource, and its blocks if it offers them.
 pub(super) struct Offer {
-    pub(super) blocks: Arc<dyn BlockSource>,
+    pub(super) blocks: Option<Arc<dyn BlockSource>>,
     pub(super) interest: Interest,
 }
 
@@ -49,7 +49,7 @@ impl Sources {
     /// `offers` has one entry per datasource. The helper that times the closing joins `helpers`.
     pub(super) fn spawn(
         pipeline: &Pipeline,
-        offers: Vec<Option<Offer>>,
+        offers: Vec<Offer>,
         checkpoint: &Checkpoint,
         shutdown: &Shutdown,
         helpers: &mut JoinSet<()>,
@@ -71,13 +71,14 @@ impl Sources {
             pipeline.datasources.iter().zip(offers).enumerate()
         {
             let stopping = shutdown.stopping.clone();
-            if let Some(Offer { blocks, interest }) = offer {
+            let Offer { blocks, interest } = offer;
+            if let Some(blocks) = blocks {
                 let linked = blocks.chain() != Chain::Unlinked;
                 let checkpoint = if linked { checkpoint.clone() } else { Checkpoint::default() };
                 let steps = step_sender.clone();
-                let ingestion = Ingestion { checkpoint, interest, source_index, steps };
+                let linker = Linker { checkpoint, interest, source_index, steps };
                 sources.start(id, shutdown, async move {
-                    stopping.run_until_cancelled(ingestion.run(&*blocks)).await.unwrap_or(Ok(()))
+                    stopping.run_until_cancelled(linker.run(&*blocks)).await.unwrap_or(Ok(()))
                 });
             } else {
                 let (source, own_id, sender) =
@@ -85,7 +86,7 @@ impl Sources {
                 let draining = source.drains_on_shutdown().then(|| draining.clone());
                 sources.start(id, shutdown, async move {
                     let _draining = draining;
-                    source.consume(own_id, sender, stopping).await
+                    source.consume_wanted(own_id, sender, stopping, interest).await
                 });
             }
         }
@@ -175,6 +176,12 @@ impl Sources {
                 Some(Err(panic)) => (panic.id(), panic.to_string()),
             };
             failures.push(format!("{}: {cause}", self.ids[&task]));
+        }
+        if !self.tasks.is_empty() {
+            log::warn!(
+                "{} datasource(s) had ended but not returned, and were aborted",
+                self.tasks.len()
+            );
         }
         // Not awaited: a source stuck in blocking code would hold the run for ever.
         self.tasks.abort_all();

@@ -4,6 +4,7 @@ mod carbon_surface;
 mod chains;
 mod checkpoint;
 mod filters;
+mod ingestion;
 mod interest;
 mod log_events;
 mod pipes;

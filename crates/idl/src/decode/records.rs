@@ -73,7 +73,8 @@ pub enum Content {
     Decoded(Decoded),
     /// Bytes that no layout reads.
     Undecoded(Undecoded),
-    /// The logs stop before this call ended, or were not recorded, so it may have logged events that are lost.
+    /// The node's record of this call is incomplete: its logs are cut or absent, so events may be
+    /// lost, or the call itself shows only in the logs.
     LogsCutShort,
 }
 
@@ -169,6 +170,12 @@ impl<'a> Walk<'a> {
                     cursor.program().filter(|key| self.decoder.programs.contains_key(key)),
                     0,
                 ));
+                if let Some(&(Some(program), _)) = open.last()
+                    && path.len() > 1
+                    && self.transaction.meta.inner_instructions.is_none()
+                {
+                    self.push(program, path, 0, Origin::Call, Content::LogsCutShort, (&[], None));
+                }
             } else if let Some((Some(program), ordinal)) = open.get_mut(path.len() - 1) {
                 let is_text = matches!(entry, Entry::Text(_));
                 entry.for_each_payload(&mut buffer, |payload| {
@@ -183,7 +190,9 @@ impl<'a> Walk<'a> {
         self.push_calls(|_| true);
         self.mark_duplicates();
 
-        let cut_short = cursor.is_cut_short() || self.transaction.meta.log_messages.is_none();
+        // Only a failure ends whole logs before the last call has ended.
+        let meta = &self.transaction.meta;
+        let cut_short = cursor.is_cut_short() || meta.log_messages.is_none() || meta.status.is_ok();
         for (position, call) in self.calls.iter().enumerate().filter(|_| cut_short) {
             let unfinished = position >= first_unlogged || cursor.path().starts_with(&call.path);
             if let Some(&program) = self.known_program_of(call)
@@ -347,7 +356,7 @@ impl<'a> Walk<'a> {
                     log::warn!("{program}: undecoded, {undecoded}, first in {signature}")
                 }
                 None => log::warn!(
-                    "{program}: logs are truncated or absent, so log events may be missing, first in {signature}"
+                    "{program}: the node's logs or inner instructions are incomplete, so records may be missing, first in {signature}"
                 ),
             }
         }

@@ -110,6 +110,17 @@ fn a_self_call_under_a_router_is_an_event_without_heights_or_logs() {
 }
 
 #[test]
+fn logs_that_just_stop_and_unrecorded_calls_are_marked_too() {
+    let routed =
+        || transaction(1, 0, [Invocation::new(key("router"), []).calls(sample::create_pool("p"))]);
+    let (mut unlogged, mut unrecorded) = (routed(), routed());
+    unlogged.meta.log_messages = Some(Vec::new());
+    unrecorded.meta.inner_instructions = None;
+    assert_eq!(records(unlogged).0, "0.0#0 create_pool, 0.0#0 cut");
+    assert_eq!(records(unrecorded).0, "0.0#0 cut");
+}
+
+#[test]
 fn an_index_out_of_range_spoils_that_call_alone() {
     let pool = || sample::create_pool("p");
     let mut update = transaction(1, 0, [pool().calls(pool()).calls(pool()).calls(pool())]);

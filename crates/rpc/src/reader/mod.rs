@@ -20,7 +20,7 @@
 mod error;
 mod message;
 mod meta;
-mod text;
+pub(crate) mod text;
 
 use carbon_core::{
     block::{BlockId, Lineage},

@@ -12,7 +12,7 @@ use solana_pubkey::Pubkey;
 use solana_signature::Signature;
 
 /// A value that JSON-RPC spells as text.
-pub(super) trait FromText: Sized {
+pub(crate) trait FromText: Sized {
     const EXPECTED: &'static str;
     /// What it means to find an object instead, if that is a known mistake.
     const IF_OBJECT: Option<&'static str> = None;
@@ -21,7 +21,7 @@ pub(super) trait FromText: Sized {
 }
 
 #[derive(Debug)]
-pub(super) struct Parsed<T>(pub(super) T);
+pub(crate) struct Parsed<T>(pub(crate) T);
 
 pub(super) fn unwrap_all<T>(values: Vec<Parsed<T>>) -> Vec<T> {
     values.into_iter().map(|value| value.0).collect()
@@ -65,7 +65,7 @@ impl FromText for Base58 {
     }
 }
 
-pub(super) struct Base64(pub(super) Vec<u8>);
+pub(crate) struct Base64(pub(crate) Vec<u8>);
 
 impl FromText for Base64 {
     const EXPECTED: &'static str = "base64 data";

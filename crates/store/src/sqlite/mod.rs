@@ -22,7 +22,9 @@ use carbon_idl::Decoder;
 use rusqlite::{Connection, OpenFlags, TransactionBehavior::Immediate};
 
 use self::{cursors::Lease, schema::Bound};
-use crate::{RecordWriter, Status, StoreError, Tally, Writer, error::Cause, table::Row};
+use crate::{
+    CursorStatus, RecordWriter, Status, StoreError, Tally, Writer, error::Cause, table::Row,
+};
 
 /// How long to wait for another process's commit.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -65,6 +67,20 @@ impl SqliteStore {
         let path = path.as_ref();
         let read = || status::read(&*connect_existing(path)?.transaction()?);
         read().map_err(|cause| failure(path, cause))
+    }
+
+    /// The ranges that this store holds, without counting any rows. None, if it does not exist yet.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the file is no database, or one of a newer format.
+    pub fn cursors(&self) -> Result<Vec<CursorStatus>, StoreError> {
+        let read = || match connect_existing(&self.path) {
+            Ok(db) if schema::format_version(&db)?.is_some() => status::cursors(&db),
+            Ok(_) | Err(Cause::Absent) => Ok(Vec::new()),
+            Err(cause) => Err(cause),
+        };
+        read().map_err(|cause| failure(&self.path, cause))
     }
 
     /// Repairs rows of `decoder`'s programs from the bytes stored with them.

@@ -30,9 +30,16 @@ pub(super) fn upsert_sql(table: &str, own: &[String], key_length: usize, all: &[
     };
     let new = changing.iter().map(new_value).collect::<Vec<_>>().join(", ");
     let old = changing.join(", ");
+    // An older IDL fits exactly too, but leaves the newer accounts unnamed.
+    let names_no_fewer =
+        if own.contains(&quoted("raw_accounts")) && own.contains(&quoted("remaining_accounts")) {
+            "AND length(excluded.remaining_accounts) <= length(remaining_accounts)"
+        } else {
+            ""
+        };
     format!(
         "INSERT INTO {table} ({}) VALUES ({}) ON CONFLICT ({}) DO UPDATE SET ({old}) = ({new}) \
-         WHERE (fit <> 'exact' OR excluded.fit = 'exact') AND ({old}) IS NOT ({new})",
+         WHERE (fit <> 'exact' OR excluded.fit = 'exact' {names_no_fewer}) AND ({old}) IS NOT ({new})",
         own.join(", "),
         vec!["?"; own.len()].join(", "),
         key.join(", "),

@@ -9,22 +9,7 @@ use crate::{
 
 pub(super) fn read(db: &Connection) -> Result<Status, Cause> {
     let format = schema::format_version(db)?.ok_or(Cause::Foreign)?;
-    let mut status = Status { format, ..Status::default() };
-
-    for (name,) in
-        all::<(String,)>(db, "SELECT name FROM carbon_cursors ORDER BY first_slot, name")?
-    {
-        let checkpoint = cursors::checkpoint(db, &name)?;
-        if let Some((first_slot, tip)) = checkpoint.first_slot().zip(checkpoint.tip()) {
-            let finalized_slot = checkpoint.root().map(|root| root.slot);
-            status.cursors.push(CursorStatus {
-                name,
-                first_slot,
-                last_slot: tip.slot,
-                finalized_slot,
-            });
-        }
-    }
+    let mut status = Status { format, cursors: cursors(db)?, ..Status::default() };
 
     let runs = "SELECT min(slot), max(slot) FROM (
             SELECT slot, slot - row_number() OVER (ORDER BY slot) AS run FROM carbon_loose_slots
@@ -51,6 +36,27 @@ pub(super) fn read(db: &Connection) -> Result<Status, Cause> {
         status.undecoded = all(db, &kinds)?.into_iter().map(count).collect();
     }
     Ok(status)
+}
+
+pub(super) fn cursors(db: &Connection) -> Result<Vec<CursorStatus>, Cause> {
+    let mut ranges = Vec::new();
+    for (name,) in
+        all::<(String,)>(db, "SELECT name FROM carbon_cursors ORDER BY first_slot, name")?
+    {
+        let checkpoint = cursors::checkpoint(db, &name)?;
+        if let Some((first_slot, tip)) = checkpoint.first_slot().zip(checkpoint.tip()) {
+            let (finalized_slot, proven) =
+                (checkpoint.root().map(|root| root.slot), checkpoint.is_proven());
+            ranges.push(CursorStatus {
+                name,
+                first_slot,
+                last_slot: tip.slot,
+                finalized_slot,
+                proven,
+            });
+        }
+    }
+    Ok(ranges)
 }
 
 fn all<T>(db: &Connection, query: &str) -> rusqlite::Result<Vec<T>>

@@ -53,7 +53,7 @@ async fn a_fork_that_lost_while_stopped_is_undone_on_resuming() {
     let cursors = json!(SqliteStore::status(db.path()).unwrap().cursors);
     assert_eq!(
         cursors,
-        json!([{ "name": "main", "first_slot": 10, "last_slot": 13, "finalized_slot": 11 }])
+        json!([{ "name": "main", "first_slot": 10, "last_slot": 13, "finalized_slot": 11, "proven": true }])
     );
 }
 

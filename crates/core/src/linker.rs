@@ -1,0 +1,147 @@
+//! Turns a block source into steps that can be applied blindly.
+//!
+//! Reads the source, and asks the [`Checkpoint`] about each block. Promises that linked blocks
+//! come once each, parents first, with an undo before each change of fork. Stops when the source
+//! ends or fails, when a gap cannot be repaired, or when the receiver closes.
+
+use std::time::Duration;
+
+use tokio::sync::mpsc::{self, Receiver, Sender};
+
+use crate::{
+    block::{Block, BlockId, BlockRequest, BlockSource, Chain, Lineage},
+    checkpoint::{Checkpoint, Link},
+    error::{CarbonResult, Error},
+    interest::Interest,
+};
+
+/// How often one gap is retried. The waits double, and add up to about 25 seconds.
+const MAX_REOPENS: u32 = 8;
+const FIRST_REOPEN_DELAY: Duration = Duration::from_millis(100);
+/// Far above any real finality lag; bounds the checkpoint when a source never reports finality.
+const MAX_UNFINALIZED: usize = 4_096;
+
+/// One thing for the pipeline to do, and where the chain stands once it is done.
+pub(crate) enum Step {
+    Apply(Block, Option<Checkpoint>),
+    UndoAbove(BlockId, Checkpoint),
+}
+
+pub(crate) struct Linker {
+    pub(crate) checkpoint: Checkpoint,
+    pub(crate) interest: Interest,
+    /// Tags each step, since sources share the channel.
+    pub(crate) source_index: usize,
+    pub(crate) steps: Sender<(Step, usize)>,
+}
+
+enum Pause {
+    Gap(Lineage),
+    Finished,
+}
+
+impl Linker {
+    pub(crate) async fn run(mut self, source: &dyn BlockSource) -> CarbonResult<()> {
+        self.start_at(source.chain())?;
+        let mut reopens = 0;
+        let mut furthest = self.checkpoint.tip().map(|tip| tip.slot);
+        loop {
+            let Pause::Gap(block) = self.read(source).await? else {
+                return Ok(());
+            };
+            let reached = self.checkpoint.tip().map(|tip| tip.slot);
+            if reached > furthest {
+                (furthest, reopens) = (reached, 0);
+            }
+            if reopens == MAX_REOPENS {
+                return Err(Error::Custom(format!(
+                    "block {} builds on block {} ({}), which the source does not deliver",
+                    block.id.slot, block.parent.slot, block.parent.hash
+                )));
+            }
+            tokio::time::sleep(FIRST_REOPEN_DELAY * 2_u32.pow(reopens)).await;
+            reopens += 1;
+        }
+    }
+
+    fn start_at(&mut self, chain: Chain) -> CarbonResult<()> {
+        match (chain.first_slot(), self.checkpoint.first_slot()) {
+            (Some(wanted), None) => self.checkpoint = Checkpoint::starting_at(wanted),
+            (Some(wanted), Some(held)) if wanted < held => {
+                return Err(Error::Custom(format!(
+                    "the cursor starts at slot {held}, so resuming it would skip slots {wanted} \
+                     to {}; index those under another cursor",
+                    held - 1
+                )));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Opens the source once, and follows it until it ends or leaves a gap.
+    async fn read(&mut self, source: &dyn BlockSource) -> CarbonResult<Pause> {
+        let (sender, receiver) = mpsc::channel(1);
+        let request = BlockRequest {
+            from_slot: self.checkpoint.resume_slot(),
+            interest: self.interest.clone(),
+        };
+        let forward = self.forward(receiver, matches!(source.chain(), Chain::Vouched(_)));
+        tokio::pin!(forward);
+        let mut stream = source.stream(request, sender);
+        tokio::select! {
+            biased;
+            streamed = &mut stream => {
+                drop(stream);
+                // What was sent before a failure is still good.
+                let pause = forward.await?;
+                streamed.map(|()| pause)
+            }
+            pause = &mut forward => match pause? {
+                // The source dropped its sender early, and may yet report why.
+                Pause::Finished => stream.await.map(|()| Pause::Finished),
+                gap => Ok(gap),
+            },
+        }
+    }
+
+    async fn forward(&mut self, mut blocks: Receiver<Block>, vouched: bool) -> CarbonResult<Pause> {
+        while let Some(block) = blocks.recv().await {
+            let Some(&lineage) = block.lineage() else {
+                if !vouched {
+                    self.send(Step::Apply(block, None)).await?;
+                } else if self.checkpoint.vouch_for(block.slot()) {
+                    self.send(Step::Apply(block, Some(self.checkpoint.clone()))).await?;
+                }
+                continue;
+            };
+            // A source may replay from before the slot that it was asked for.
+            if self.checkpoint.first_slot().is_some_and(|first| lineage.id.slot < first) {
+                continue;
+            }
+            match self.checkpoint.link(&lineage) {
+                Link::Seen => continue,
+                Link::Gap => return Ok(Pause::Gap(lineage)),
+                Link::Next => {}
+                Link::Fork(ancestor) => {
+                    self.checkpoint.rewind(ancestor);
+                    self.send(Step::UndoAbove(ancestor, self.checkpoint.clone())).await?;
+                }
+            }
+            self.checkpoint.advance(&lineage);
+            if self.checkpoint.unfinalized().len() > MAX_UNFINALIZED {
+                return Err(Error::Custom(format!(
+                    "none of the {MAX_UNFINALIZED} blocks up to slot {} was reported finalized",
+                    lineage.id.slot
+                )));
+            }
+            self.send(Step::Apply(block, Some(self.checkpoint.clone()))).await?;
+        }
+        Ok(Pause::Finished)
+    }
+
+    async fn send(&self, step: Step) -> CarbonResult<()> {
+        let sent = self.steps.send((step, self.source_index)).await;
+        sent.map_err(Error::receiver_closed)
+    }
+}

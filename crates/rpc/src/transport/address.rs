@@ -1,0 +1,66 @@
+//! An endpoint's URL, which may hold a key anywhere but in its host.
+
+use std::fmt;
+
+use reqwest::Url;
+
+use super::RpcError;
+
+/// Shorter parts of a URL are words like `v1`, not keys.
+const MIN_SECRET_LENGTH: usize = 6;
+
+/// Shows as its scheme, host and port alone.
+#[derive(Clone)]
+pub(crate) struct Address {
+    pub(crate) url: Url,
+    secrets: Vec<String>,
+}
+
+impl Address {
+    pub(crate) fn parse<'a>(
+        url: &str,
+        schemes: [&str; 2],
+        headers: impl Iterator<Item = &'a str>,
+    ) -> Result<Self, RpcError> {
+        let url = Url::parse(url.trim()).ok().filter(|url| schemes.contains(&url.scheme()));
+        let [plain, secure] = schemes;
+        let url = url.ok_or_else(|| {
+            RpcError::new(format!("an endpoint must be a {plain}:// or {secure}:// URL"))
+        })?;
+        let in_query = url
+            .query()
+            .into_iter()
+            .flat_map(|query| query.split('&'))
+            .map(|pair| pair.split_once('=').map_or(pair, |it| it.1));
+        let parts = url
+            .path()
+            .split('/')
+            .chain(in_query)
+            .chain([url.username()])
+            .chain(url.password())
+            .map(str::to_owned);
+        let parts = parts.chain(url.query_pairs().map(|pair| pair.1.into_owned()));
+        let parts = parts.chain(headers.flat_map(str::split_whitespace).map(str::to_owned));
+        let secrets = parts.filter(|part| part.len() >= MIN_SECRET_LENGTH).collect();
+        Ok(Self { url, secrets })
+    }
+
+    /// A server's text, made fit for a log: servers echo keys, and say anything at any length.
+    pub(crate) fn scrub(&self, text: &str) -> String {
+        let text =
+            self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
+        text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.url.origin().ascii_serialization())
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

@@ -1,0 +1,119 @@
+//! The transport's settings.
+
+use std::time::Duration;
+
+/// One or more URLs that serve the same chain, and how to talk to them.
+///
+/// It has no `Debug`, since it holds keys.
+#[derive(Clone)]
+pub struct Endpoints {
+    pub(super) urls: Vec<String>,
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) spacing: Duration,
+    pub(super) timeout: Duration,
+    pub(super) max_reply_bytes: u64,
+    pub(super) retry: Retry,
+}
+
+impl Endpoints {
+    /// One endpoint, with the defaults.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self {
+            urls: vec![url.into()],
+            headers: Vec::new(),
+            spacing: Duration::ZERO,
+            timeout: Duration::from_secs(60),
+            max_reply_bytes: 256 << 20,
+            retry: Retry::default(),
+        }
+    }
+
+    /// Adds an endpoint to turn to when the one in use fails or lacks what is asked for.
+    #[must_use]
+    pub fn fallback(mut self, url: impl Into<String>) -> Self {
+        self.urls.push(url.into());
+        self
+    }
+
+    /// Sends this header to every endpoint.
+    #[must_use]
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
+        self
+    }
+
+    /// Sends each endpoint at most this many requests a second. With or without this, the rate
+    /// falls when an endpoint answers 429, and recovers as it stops.
+    #[must_use]
+    pub fn requests_per_second(self, rate: std::num::NonZeroU32) -> Self {
+        Self { spacing: Duration::from_secs(1) / rate.get(), ..self }
+    }
+
+    /// Gives up on an attempt that receives nothing for this long; 60 s by default.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Refuses a larger reply, once decompressed; 256 MiB by default. Program accounts wait on
+    /// disk, and may take 256 times as much.
+    #[must_use]
+    pub fn max_reply_bytes(self, max_reply_bytes: u64) -> Self {
+        Self { max_reply_bytes, ..self }
+    }
+
+    /// Sets how failures that may pass are retried.
+    #[must_use]
+    pub fn retry(self, retry: Retry) -> Self {
+        Self { retry, ..self }
+    }
+}
+
+impl From<&str> for Endpoints {
+    fn from(url: &str) -> Self {
+        Self::new(url)
+    }
+}
+
+impl From<String> for Endpoints {
+    fn from(url: String) -> Self {
+        Self::new(url)
+    }
+}
+
+/// Growing, capped and jittered waits. By default 14, from 100 ms to 10 s: about a minute in all.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Retry {
+    pub(crate) max_retries: u32,
+    first_delay: Duration,
+    max_delay: Duration,
+    multiplier: f64,
+}
+
+impl Retry {
+    /// Up to `max_retries` waits, which double from `first_delay` to `max_delay`.
+    pub const fn new(max_retries: u32, first_delay: Duration, max_delay: Duration) -> Self {
+        Self { max_retries, first_delay, max_delay, multiplier: 2.0 }
+    }
+
+    /// Grows the waits by this factor, in place of 2.
+    #[must_use]
+    pub const fn multiplier(self, multiplier: f64) -> Self {
+        Self { multiplier, ..self }
+    }
+
+    /// The wait before retry `number`, from 0. A random quarter is taken off, so that clients that
+    /// failed together do not come back together.
+    pub fn delay(&self, number: u32) -> Duration {
+        let grown = self.first_delay.as_secs_f64() * self.multiplier.max(1.0).powf(number.into());
+        let capped =
+            Duration::try_from_secs_f64(grown).map_or(self.max_delay, |it| it.min(self.max_delay));
+        capped - (capped / 4).mul_f64(fastrand::f64())
+    }
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self::new(14, Duration::from_millis(100), Duration::from_secs(10))
+    }
+}

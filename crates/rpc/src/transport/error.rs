@@ -1,0 +1,124 @@
+//! What went wrong with a request, and whether to try again.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+/// Why a request failed for good. It names the endpoint by its host, and holds no key.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct RpcError {
+    message: String,
+    code: Option<i64>,
+}
+
+impl RpcError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), code: None }
+    }
+
+    pub(super) fn with_code(self, code: Option<i64>) -> Self {
+        Self { code, ..self }
+    }
+
+    /// The same error, after what it means for the caller.
+    pub(crate) fn context(self, context: impl std::fmt::Display) -> Self {
+        Self { message: format!("{context}: {}", self.message), ..self }
+    }
+
+    /// The JSON-RPC error code, if the node answered with one.
+    pub fn code(&self) -> Option<i64> {
+        self.code
+    }
+}
+
+impl From<RpcError> for carbon_core::error::Error {
+    fn from(error: RpcError) -> Self {
+        Self::FailedToConsumeDatasource(error.message)
+    }
+}
+
+impl From<std::io::Error> for RpcError {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(format!("cannot use a temporary file: {error}"))
+    }
+}
+
+/// One failed attempt.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) class: Class,
+    pub(crate) cause: String,
+    pub(crate) code: Option<i64>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Class {
+    /// It may well pass.
+    Passing,
+    /// It may pass, but seldom does.
+    Doubtful,
+    /// No connection was made.
+    Unreachable,
+    /// The endpoint wants fewer requests, and may say how long to wait.
+    Throttled(Option<Duration>),
+    /// This endpoint will never answer it. Another might.
+    Refused,
+}
+
+/// The `error` of a reply.
+#[derive(Debug, Deserialize)]
+pub(crate) struct NodeError {
+    #[serde(default)]
+    code: i64,
+    #[serde(default)]
+    message: String,
+}
+
+impl Failure {
+    pub(crate) fn new(class: Class, cause: impl ToString) -> Self {
+        Self { class, cause: cause.to_string(), code: None }
+    }
+
+    /// The innermost cause says the most, and never holds the URL.
+    pub(super) fn of_request(error: reqwest::Error) -> Self {
+        let class = if error.is_connect() { Class::Unreachable } else { Class::Passing };
+        let error = error.without_url();
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
+        Self::new(class, causes.last().map(ToString::to_string).unwrap_or_default())
+    }
+
+    pub(crate) fn of_status(status: u16, retry_after: Option<Duration>) -> Self {
+        let (class, meaning) = match status {
+            429 => (Class::Throttled(retry_after), ", too many requests"),
+            503 if retry_after.is_some() => (Class::Throttled(retry_after), ""),
+            408 | 500.. => (Class::Passing, ""),
+            401 | 403 => (Class::Refused, "; check the key"),
+            _ => (Class::Refused, "; check the URL"),
+        };
+        Self::new(class, format!("HTTP {status}{meaning}"))
+    }
+
+    pub(crate) fn of_json(error: &serde_json::Error) -> Self {
+        Self::new(
+            if error.is_eof() { Class::Passing } else { Class::Doubtful },
+            format!("an unreadable reply: {error}"),
+        )
+    }
+}
+
+impl From<NodeError> for Failure {
+    fn from(NodeError { code, message }: NodeError) -> Self {
+        let class = match code {
+            // Not available yet, unhealthy, statuses unwritten, behind, or storage unreachable.
+            -32004 | -32005 | -32014 | -32016 | -32019 => Class::Passing,
+            -32602 if message.contains("BigTable") => Class::Passing,
+            // Pruned, skipped or missing, not indexed, no history, too new a version, a bad request.
+            -32001 | -32007 | -32009 | -32010 | -32011 | -32015 | -32602..=-32600 => Class::Refused,
+            429 | -32429 => Class::Throttled(None),
+            _ => Class::Doubtful,
+        };
+        Self { class, cause: format!("{message} ({code})"), code: Some(code) }
+    }
+}

@@ -1,0 +1,159 @@
+//! The answers to JSON-RPC calls, with a real node's clamping and error codes.
+
+use carbon_core::datasource::TransactionUpdate;
+use serde_json::{Value, json};
+use solana_account::Account;
+use solana_pubkey::Pubkey;
+use solana_rpc_client_types::filter::RpcFilterType;
+use solana_signature::Signature;
+use solana_transaction::versioned::TransactionVersion;
+use solana_transaction_status::UiTransactionEncoding::Base64;
+
+use super::ledger::{Ledger, mentions};
+use crate::{block_json, transaction_json};
+
+/// A result, or an error's code and message.
+pub(super) type Answer = Result<Value, (i64, String)>;
+
+pub(super) fn envelope(id: &Value, answer: Answer) -> Value {
+    match answer {
+        Ok(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
+        Err((code, message)) => {
+            json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": message } })
+        }
+    }
+}
+
+pub(super) fn answer(ledger: &Ledger, method: &str, params: &Value) -> Answer {
+    let options = params.as_array().and_then(|all| all.iter().rfind(|it| it.is_object()));
+    let options = options.unwrap_or(&Value::Null);
+    let tip = ledger.tip(options["commitment"].as_str().unwrap_or("finalized"));
+    if options["minContextSlot"].as_u64() > Some(tip) {
+        return Err((-32016, "the node has not reached minContextSlot".into()));
+    }
+    let slot = |at: usize| params[at].as_u64().ok_or_else(invalid);
+    let in_context = |value: Value| json!({ "context": { "slot": tip }, "value": value });
+    match method {
+        "getSlot" => Ok(tip.into()),
+        "getFirstAvailableBlock" => Ok(ledger.first_kept.into()),
+        "getBlocks" => {
+            let last = slot(1).map_or(tip, |last| last.min(tip));
+            Ok(ledger.served(slot(0)?, last).map(|block| block.id.slot).collect())
+        }
+        "getBlock" => block(ledger, slot(0)?, tip, options),
+        "getTransaction" => {
+            let signature: Signature = parsed(&params[0])?;
+            let mut all = ledger.served(0, tip).flat_map(|block| &block.transactions);
+            let Some(update) = all.find(|it| it.signature == signature) else {
+                return Ok(Value::Null);
+            };
+            check_version(update, options)?;
+            Ok(transaction_json(update, Base64))
+        }
+        "getSignaturesForAddress" => signatures(ledger, &parsed(&params[0])?, tip, options),
+        "getAccountInfo" => {
+            let account = ledger.accounts.get(&parsed(&params[0])?);
+            Ok(in_context(account.map_or(Value::Null, |it| account_json(it))))
+        }
+        "getProgramAccounts" => {
+            let program = parsed(&params[0])?;
+            let accounts = ledger.accounts.iter().filter(|it| selects(&program, options, it.1));
+            let accounts = accounts.map(|(address, account)| keyed(address, account)).collect();
+            Ok(if options["withContext"] == true { in_context(accounts) } else { accounts })
+        }
+        _ => Err((-32601, "no such method".into())),
+    }
+}
+
+fn block(ledger: &Ledger, slot: u64, tip: u64, options: &Value) -> Answer {
+    match ledger.served(slot, slot.min(tip)).next() {
+        Some(block) => {
+            block.transactions.iter().try_for_each(|update| check_version(update, options))?;
+            Ok(block_json(block.id, block.parent, &block.transactions, Base64))
+        }
+        None if slot > tip => Err((-32004, format!("block {slot} is not available yet"))),
+        None if slot < ledger.first_kept => Err((
+            -32001,
+            format!("block {slot} was pruned; the first kept is {}", ledger.first_kept),
+        )),
+        None => Err((-32007, format!("slot {slot} was skipped, or is missing"))),
+    }
+}
+
+fn signatures(ledger: &Ledger, address: &Pubkey, tip: u64, options: &Value) -> Answer {
+    let newest_first =
+        || ledger.served(0, tip).rev().flat_map(|block| block.transactions.iter().rev());
+    let position = |bound: &str| {
+        let Some(text) = options.get(bound).filter(|it| !it.is_null()) else { return Ok(None) };
+        let signature: Signature = parsed(text)?;
+        let found = newest_first().position(|update| update.signature == signature);
+        found.map(Some).ok_or_else(|| (-32020, format!("`{bound}` was not found")))
+    };
+    let (before, until) = (position("before")?, position("until")?);
+    let between =
+        newest_first().take(until.unwrap_or(usize::MAX)).skip(before.map_or(0, |at| at + 1));
+    let entry = |update: &TransactionUpdate| {
+        json!({
+            "signature": update.signature.to_string(),
+            "slot": update.slot,
+            "err": update.meta.status.as_ref().err(),
+            "blockTime": update.block_time,
+            "transactionIndex": update.index,
+        })
+    };
+    let limit = options["limit"].as_u64().unwrap_or(1_000);
+    if !(1..=1_000).contains(&limit) {
+        return Err(invalid());
+    }
+    Ok(between.filter(|update| mentions(update, address)).take(limit as usize).map(entry).collect())
+}
+
+fn check_version(update: &TransactionUpdate, options: &Value) -> Result<(), (i64, String)> {
+    match update.transaction.version() {
+        TransactionVersion::Number(version)
+            if options["maxSupportedTransactionVersion"].as_u64() < Some(version.into()) =>
+        {
+            Err((-32015, format!("the client did not ask for version {version}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Whether `program` owns `account`, and it passes the `filters` of `options`.
+pub(super) fn selects(program: &Pubkey, options: &Value, account: &Account) -> bool {
+    let filters: Vec<RpcFilterType> =
+        serde_json::from_value(options["filters"].clone()).unwrap_or_default();
+    account.owner == *program
+        && filters.iter().all(|filter| match filter {
+            RpcFilterType::DataSize(size) => account.data.len() as u64 == *size,
+            RpcFilterType::Memcmp(compare) => compare.bytes_match(&account.data),
+            RpcFilterType::TokenAccountState => account.data.len() == 165,
+        })
+}
+
+pub(super) fn keyed(address: &Pubkey, account: &Account) -> Value {
+    json!({ "pubkey": address.to_string(), "account": account_json(account) })
+}
+
+fn account_json(account: &Account) -> Value {
+    json!({
+        "lamports": account.lamports,
+        "data": [base64_simd::STANDARD.encode_to_string(&account.data), "base64"],
+        "owner": account.owner.to_string(),
+        "executable": account.executable,
+        "rentEpoch": account.rent_epoch,
+        "space": account.data.len(),
+    })
+}
+
+pub(super) fn parsed<T: std::str::FromStr>(text: &Value) -> Result<T, (i64, String)> {
+    text.as_str().and_then(|text| text.parse().ok()).ok_or_else(invalid)
+}
+
+fn invalid() -> (i64, String) {
+    (-32602, "invalid parameters".into())
+}
+
+pub(super) fn scripted_error(code: i64) -> (i64, String) {
+    (code, format!("a scripted fault, for the key {}", super::MockNode::KEY))
+}

@@ -1,0 +1,111 @@
+//! The one suite, run by every source. Carbon's types run it with their default settings.
+
+use std::{fs, sync::Mutex};
+
+use carbon_file_datasource::FileDatasource;
+use carbon_rpc::{AddressHistory, RpcBlocks};
+use carbon_rpc_block_crawler_datasource::RpcBlockCrawler;
+use carbon_rpc_block_subscribe_datasource::{self as block_subscribe, RpcBlockSubscribe};
+use carbon_rpc_gpa_datasource::GpaDatasource;
+use carbon_rpc_program_subscribe_datasource::{self as program_subscribe, RpcProgramSubscribe};
+use carbon_rpc_transaction_crawler_datasource::{
+    ConnectionConfig, Filters, RpcTransactionCrawler, TransactionCrawl,
+};
+use carbon_stream_message_datasource::{StreamMessageClient, UnifiedMessage};
+use carbon_test_utils::{Contract, MockNode, transaction_json};
+use solana_rpc_client_types::config::RpcBlockSubscribeFilter;
+use solana_transaction_status::UiTransactionEncoding::Base64;
+use tokio::sync::mpsc;
+
+use crate::{PROGRAM, rpc};
+
+const FIRST: u64 = *Contract::SLOTS.start();
+const LAST: u64 = *Contract::SLOTS.end();
+
+#[tokio::test]
+async fn files() {
+    let folders = Mutex::new(Vec::new());
+    let make = |node: &MockNode| {
+        let lines: Vec<_> =
+            node.transactions().iter().map(|it| transaction_json(it, Base64).to_string()).collect();
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("all.jsonl"), lines.join("\n")).unwrap();
+        let source = FileDatasource::new([folder.path()]);
+        folders.lock().unwrap().push(folder);
+        source
+    };
+    Contract::transactions().offline().check(make).await;
+}
+
+#[tokio::test]
+async fn stream_message() {
+    let make = |node: &MockNode| {
+        let (sender, receiver) = mpsc::channel(1_000);
+        for update in node.transactions() {
+            sender.try_send(UnifiedMessage::Transaction(update.into())).unwrap();
+        }
+        StreamMessageClient::new(receiver)
+    };
+    Contract::transactions().offline().check(make).await;
+}
+
+#[tokio::test]
+async fn rpc_blocks() {
+    Contract::transactions()
+        .check(|node| RpcBlocks::new(rpc(node)).from_slot(FIRST).to_slot(LAST))
+        .await;
+}
+
+#[tokio::test]
+async fn block_crawler() {
+    let make = |node: &MockNode| {
+        RpcBlockCrawler::new(node.url(), FIRST, Some(LAST), None, Default::default(), None, None)
+    };
+    Contract::transactions().check(make).await;
+}
+
+#[tokio::test]
+async fn address_history() {
+    Contract::transactions()
+        .check(|node| AddressHistory::new(rpc(node), [PROGRAM]).to_slot(LAST))
+        .await;
+}
+
+#[tokio::test]
+async fn transaction_crawler() {
+    let make = |node: &MockNode| {
+        let (config, filters) = (ConnectionConfig::default(), Filters::new(None, None, None));
+        RpcTransactionCrawler::new(node.url(), PROGRAM, config, filters, None)
+    };
+    Contract::transactions().newest_first().endless().check(make).await;
+}
+
+#[tokio::test]
+async fn transaction_crawler_oldest_first() {
+    let make =
+        |node: &MockNode| TransactionCrawl::new(rpc(node), PROGRAM).page_size(7).oldest_first();
+    Contract::transactions().endless().check(make).await;
+}
+
+#[tokio::test]
+async fn gpa() {
+    Contract::accounts().check(|node| GpaDatasource::new(node.url(), PROGRAM)).await;
+}
+
+#[tokio::test]
+async fn block_subscribe() {
+    let mentions = RpcBlockSubscribeFilter::MentionsAccountOrProgram(PROGRAM.to_string());
+    for filter in [RpcBlockSubscribeFilter::All, mentions] {
+        let filters = block_subscribe::Filters::new(filter, None);
+        let make = |node: &MockNode| RpcBlockSubscribe::new(node.ws_url(), filters.clone());
+        Contract::transactions().live("blockSubscribe").check(make).await;
+    }
+}
+
+#[tokio::test]
+async fn program_subscribe() {
+    let make = |node: &MockNode| {
+        RpcProgramSubscribe::new(node.ws_url(), program_subscribe::Filters::new(PROGRAM, None))
+    };
+    Contract::accounts().live("programSubscribe").check(make).await;
+}

@@ -1,0 +1,77 @@
+//! The examples that read from a node, on the mock one.
+
+use std::{
+    io::{BufRead, BufReader, Lines},
+    process::{Child, ChildStdout, Command, Stdio},
+};
+
+use carbon_pumpfun_decoder::accounts::bonding_curve::BondingCurve;
+use carbon_test_utils::{Invocation, MockNode, key, transaction};
+use solana_account::Account;
+
+struct Example(Child, Lines<BufReader<ChildStdout>>);
+
+impl Example {
+    fn start(binary: &str, args: &[&str]) -> Self {
+        let mut child = Command::new(binary).args(args).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines();
+        Self(child, lines)
+    }
+
+    #[track_caller]
+    fn prints(&mut self, expected: &[&str]) {
+        let lines: Vec<_> = self.1.by_ref().take(expected.len()).map(Result::unwrap).collect();
+        assert_eq!(lines, expected);
+    }
+}
+
+impl Drop for Example {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
+    }
+}
+
+fn send_memo(node: &MockNode, slot: u64, text: &str) {
+    let memo = Invocation::new(carbon_memo_program_decoder::PROGRAM_ID, text);
+    node.produce(slot, [transaction(slot, 0, [memo])]);
+}
+
+#[test]
+fn crawl_program() {
+    let node = MockNode::start();
+    send_memo(&node, 1, "first");
+    send_memo(&node, 3, "second");
+    let mut example = Example::start(env!("CARGO_BIN_EXE_crawl-program"), &[&node.url()]);
+    example.prints(&[r#"slot 1: "first""#, r#"slot 3: "second""#]);
+    send_memo(&node, 4, "new");
+    example.prints(&[r#"slot 4: "new""#]);
+}
+
+#[test]
+fn account_state() {
+    let (node, curve) = (MockNode::start(), key("curve"));
+    let write = |slot, tokens: u64| {
+        let data =
+            [BondingCurve::DISCRIMINATOR, &[0; 16], &tokens.to_le_bytes(), &[0; 200]].concat();
+        let owner = carbon_pumpfun_decoder::PROGRAM_ID;
+        node.produce(slot, []);
+        node.set_account(curve, Account { lamports: 1, data, owner, ..Account::default() });
+        format!("slot {slot}: {curve} has {tokens} tokens left")
+    };
+    let loaded = write(1, 900);
+    let mut example =
+        Example::start(env!("CARGO_BIN_EXE_account-state"), &[&node.url(), &node.ws_url()]);
+    example.prints(&[&loaded]);
+    example.prints(&[&write(2, 700)]);
+}
+
+#[test]
+fn two_subscribers() {
+    let node = MockNode::start();
+    [1, 2, 4].into_iter().for_each(|slot| send_memo(&node, slot, "memo"));
+    let mut example =
+        Example::start(env!("CARGO_BIN_EXE_two-subscribers"), &[&node.url(), "1", "4"]);
+    example.prints(&["block 1", "block 2", "block 4", "3 transactions"]);
+    assert_eq!(node.requests("getBlock").len(), 3);
+}
