@@ -1,8 +1,8 @@
 //! What generated decoders are made of, so that they hold declarations and no logic.
 //!
 //! ```
+//! # #![allow(unexpected_cfgs)]
 //! use carbon_core::wire::{self, Pubkey, data};
-//! # #[expect(unexpected_cfgs)] mod decoder { use super::*;
 //!
 //! #[data(discriminator = [39, 0])]
 //! pub struct Initialize {
@@ -11,7 +11,6 @@
 //!     #[wire(Text(Rest))]
 //!     pub name: String,
 //! }
-//! # } use decoder::*;
 //!
 //! let data = [&[39, 0][..], &[0; 32], b"hi"].concat();
 //! assert_eq!(Initialize::decode(&data), Some(Initialize { authority: None, name: "hi".into() }));
