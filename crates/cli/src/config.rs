@@ -22,7 +22,7 @@ pub(crate) const DEFAULT_DB: &str = "carbon.db";
 const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict, \
-    by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries";
+    by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries, metrics";
 
 /// The settings, with relative paths taken from the file's folder.
 #[derive(Default)]
@@ -30,6 +30,7 @@ pub(crate) struct Config {
     pub(crate) selection: Selection,
     pub(crate) source: Vec<PathBuf>,
     pub(crate) db: Option<PathBuf>,
+    pub(crate) metrics: Option<std::net::SocketAddr>,
     pub(crate) crawl: Crawl,
     pub(crate) connection: Connection,
 }
@@ -86,6 +87,10 @@ impl Config {
             "to_slot" => self.selection.to_slot = Some(number(value, "a slot number")?),
             "include_failed" => self.selection.include_failed = Some(flag(value)?),
             "strict" => self.selection.strict = Some(flag(value)?),
+            "metrics" => {
+                let address = text(value)?.parse().ok();
+                self.metrics = Some(address.context("expected an address like 127.0.0.1:9464")?);
+            }
             "by_address" => self.crawl.by_address = Some(flag(value)?),
             "trust_node" => self.crawl.trust_node = Some(flag(value)?),
             "commitment" => {

@@ -2,12 +2,15 @@
 
 use std::{
     io::{self, Write},
+    net::SocketAddr,
     path::PathBuf,
+    sync::Arc,
     time::Instant,
 };
 
 use anyhow::ensure;
 use carbon_core::{datasource::DatasourceId, pipeline::Pipeline};
+use carbon_prometheus_metrics::{PrometheusMetrics, PrometheusServerConfig};
 use carbon_store::{RecordWriter, SqliteStore};
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +42,9 @@ pub(crate) struct Args {
     /// The SQLite file to write [default: carbon.db]
     #[arg(long, value_name = "PATH")]
     db: Option<PathBuf>,
+    /// Serve /metrics, /health and /ready at this address, such as 127.0.0.1:9464
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
     #[command(flatten)]
     crawl: Crawl,
     #[command(flatten)]
@@ -57,7 +63,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let decoder = selection.decoder(connection.node(rpc.as_ref())?.as_ref()).await?;
     ensure!(!source.is_empty(), "no source was given; name one with --source PATH|URL");
     let (store, stopped) = (SqliteStore::new(&db), CancellationToken::new());
-    let builder = Pipeline::builder().datasource_cancellation_token(stopped.clone());
+    let mut builder = Pipeline::builder().datasource_cancellation_token(stopped.clone());
+    if let Some(address) = args.metrics.or(config.metrics) {
+        let server = PrometheusServerConfig::new().listen_addr(address).enable_cors(false);
+        builder = builder.metrics(Arc::new(PrometheusMetrics::with_server(server)));
+    }
     let (builder, reading, cursor) = if let Some(rpc) = rpc {
         let (builder, cursor, position) =
             crawl.attach(builder, rpc, (&selection, &decoder), &store.cursors()?)?;

@@ -125,6 +125,7 @@ impl<T, P> InstructionPipe<T, P> {
         let program = declined.instruction.program_id;
         let Some(warned) = self.warned.get_mut(&program) else { return };
         meters::UNDECODED.inc();
+        crate::call::count_undecoded(&program, "declined");
         if !std::mem::replace(warned, true) {
             log::warn!(
                 "the decoder of {program} cannot read instruction {:?} of {}; its IDL may not be \

@@ -13,6 +13,7 @@ use crate::{
     checkpoint::{Checkpoint, Link},
     error::{CarbonResult, Error},
     interest::Interest,
+    monitor::SourceMonitor,
 };
 
 /// How often one gap is retried. The waits double, and add up to about 25 seconds.
@@ -45,8 +46,9 @@ impl Linker {
         self.start_at(source.chain())?;
         let mut reopens = 0;
         let mut furthest = self.checkpoint.tip().map(|tip| tip.slot);
+        let mut gap_below = None;
         loop {
-            let Pause::Gap(block) = self.read(source).await? else {
+            let Pause::Gap(block) = self.read(source, gap_below).await? else {
                 return Ok(());
             };
             let reached = self.checkpoint.tip().map(|tip| tip.slot);
@@ -60,7 +62,7 @@ impl Linker {
                 )));
             }
             tokio::time::sleep(FIRST_REOPEN_DELAY * 2_u32.pow(reopens)).await;
-            reopens += 1;
+            (reopens, gap_below) = (reopens + 1, Some(block.id.slot));
         }
     }
 
@@ -80,13 +82,18 @@ impl Linker {
     }
 
     /// Opens the source once, and follows it until it ends or leaves a gap.
-    async fn read(&mut self, source: &dyn BlockSource) -> CarbonResult<Pause> {
+    async fn read(
+        &mut self,
+        source: &dyn BlockSource,
+        gap_below: Option<u64>,
+    ) -> CarbonResult<Pause> {
         let (sender, receiver) = mpsc::channel(1);
         let request = BlockRequest {
             from_slot: self.checkpoint.resume_slot(),
             interest: self.interest.clone(),
         };
-        let forward = self.forward(receiver, matches!(source.chain(), Chain::Vouched(_)));
+        let forward =
+            self.forward(receiver, matches!(source.chain(), Chain::Vouched(_)), gap_below);
         tokio::pin!(forward);
         let mut stream = source.stream(request, sender);
         tokio::select! {
@@ -105,7 +112,12 @@ impl Linker {
         }
     }
 
-    async fn forward(&mut self, mut blocks: Receiver<Block>, vouched: bool) -> CarbonResult<Pause> {
+    async fn forward(
+        &mut self,
+        mut blocks: Receiver<Block>,
+        vouched: bool,
+        mut gap_below: Option<u64>,
+    ) -> CarbonResult<Pause> {
         while let Some(block) = blocks.recv().await {
             let Some(&lineage) = block.lineage() else {
                 if !vouched {
@@ -129,6 +141,9 @@ impl Linker {
                 }
             }
             self.checkpoint.advance(&lineage);
+            if gap_below.take_if(|&mut slot| lineage.id.slot >= slot).is_some() {
+                SourceMonitor::current().repaired_gap();
+            }
             if self.checkpoint.unfinalized().len() > MAX_UNFINALIZED {
                 return Err(Error::Custom(format!(
                     "none of the {MAX_UNFINALIZED} blocks up to slot {} was reported finalized",

@@ -11,8 +11,9 @@ where
     ///
     /// # Errors
     ///
-    /// An error is logged and counted, and the other pipes and instructions still run. In a
-    /// pipeline with a store it halts the run, so that no block is stored in part.
+    /// An error goes to the [error switch](crate::failure). With none, it is logged and counted,
+    /// and the other pipes and instructions still run; in a pipeline with a store it halts the run,
+    /// so that no block is stored in part.
     fn process(&mut self, data: &T) -> impl Future<Output = CarbonResult<()>> + Send;
 
     /// Finishes the work that `process` buffered or handed to tasks.

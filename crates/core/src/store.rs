@@ -4,7 +4,12 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 
-use crate::{checkpoint::Checkpoint, error::CarbonResult, interest::Interest};
+use crate::{
+    call::CallId,
+    checkpoint::Checkpoint,
+    error::{CarbonResult, Error},
+    interest::Interest,
+};
 
 /// Keeps processors' rows and the checkpoint in step.
 ///
@@ -26,6 +31,18 @@ pub trait Store: Send + Sync {
 
     /// Forgets the staged rows of `slot`, whose processing did not finish.
     fn discard(&mut self, slot: u64);
+
+    /// Forgets the rows that were staged while [`CallId::current`] was `call`, which failed.
+    ///
+    /// # Errors
+    ///
+    /// A store that cannot tell them from the others fails, which halts the run.
+    fn discard_call(&mut self, _call: CallId) -> CarbonResult<()> {
+        match self.staged() {
+            0 => Ok(()),
+            _ => Err(Error::Custom("this store cannot discard one call's rows".into())),
+        }
+    }
 
     /// Writes the staged rows and `progress` in one transaction. Safe to repeat.
     ///

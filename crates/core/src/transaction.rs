@@ -97,6 +97,29 @@ pub struct SharedTransaction {
 }
 
 impl SharedTransaction {
+    /// Hands back an update that has no fee payer.
+    pub(crate) fn share(update: Box<TransactionUpdate>) -> Result<Self, Box<TransactionUpdate>> {
+        match update.transaction.message.static_account_keys().first() {
+            Some(&fee_payer) => Ok(Self::paid_by(fee_payer, *update)),
+            None => Err(update),
+        }
+    }
+
+    fn paid_by(fee_payer: Pubkey, update: TransactionUpdate) -> Self {
+        let VersionedTransaction { signatures, message } = update.transaction;
+        let metadata = TransactionMetadata {
+            slot: update.slot,
+            signature: update.signature,
+            fee_payer,
+            meta: update.meta,
+            message,
+            index: update.index,
+            block_time: update.block_time,
+            block_hash: update.block_hash,
+        };
+        Self { metadata: Arc::new(metadata), signatures, is_vote: update.is_vote }
+    }
+
     /// The part that pipes see.
     pub fn metadata(&self) -> &Arc<TransactionMetadata> {
         &self.metadata
@@ -128,18 +151,8 @@ impl TryFrom<TransactionUpdate> for SharedTransaction {
     type Error = Error;
 
     fn try_from(update: TransactionUpdate) -> CarbonResult<Self> {
-        let VersionedTransaction { signatures, message } = update.transaction;
-        let metadata = TransactionMetadata {
-            slot: update.slot,
-            signature: update.signature,
-            fee_payer: *message.static_account_keys().first().ok_or(Error::MissingFeePayer)?,
-            meta: update.meta,
-            message,
-            index: update.index,
-            block_time: update.block_time,
-            block_hash: update.block_hash,
-        };
-        Ok(Self { metadata: Arc::new(metadata), signatures, is_vote: update.is_vote })
+        let keys = update.transaction.message.static_account_keys();
+        Ok(Self::paid_by(*keys.first().ok_or(Error::MissingFeePayer)?, update))
     }
 }
 

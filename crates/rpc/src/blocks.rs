@@ -12,19 +12,19 @@ use carbon_core::{
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
     metrics::{Counter, Histogram, MetricsRegistry},
+    monitor::SourceMonitor,
 };
 use futures::{StreamExt, stream};
 use serde::de::IgnoredAny;
 use serde_json::json;
 use solana_commitment_config::CommitmentConfig;
 use tokio::{sync::mpsc::Sender, time::Instant};
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     Position, Rpc, RpcError,
     outbox::datasource_of_blocks,
     reader::{ReadError, Reply},
-    transport::{Class, Envelope, Failure, at_least_confirmed},
+    transport::{Class, Envelope, Failure, at_least_confirmed, spawn},
 };
 
 /// Long-term storage fails on larger ranges.
@@ -227,8 +227,9 @@ impl Walk<'_> {
             .iter()
             .map(|&slot| Fetch::of(self, slot, finalized, self.must_exist.contains(&slot)))
             .collect();
-        let spawn = |fetch: Fetch| AbortOnDropHandle::new(tokio::spawn(fetch.run()));
-        let mut blocks = stream::iter(fetches).map(spawn).buffered(source.concurrency);
+        let mut blocks = stream::iter(fetches)
+            .map(|fetch: Fetch| spawn(fetch.run()))
+            .buffered(source.concurrency);
         while let Some(fetched) = blocks.next().await {
             let fetched = fetched.map_err(|panic| Error::Custom(panic.to_string()))?;
             let Some((lineage, updates)) = fetched? else { continue };
@@ -251,7 +252,9 @@ impl Walk<'_> {
             };
             self.sender.send(block).await.map_err(Error::receiver_closed)?;
             source.position.set_reached(slot);
-            self.must_exist.remove(&slot);
+            if self.must_exist.remove(&slot) {
+                SourceMonitor::current().repaired_gap();
+            }
             (self.next, self.previous) = (slot.saturating_add(1), Some(lineage.id));
         }
         let cut_at = slots.last().filter(|&&slot| slot >= end);

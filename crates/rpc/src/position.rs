@@ -5,6 +5,8 @@ use std::sync::{
     atomic::{AtomicU64, Ordering::Relaxed},
 };
 
+use carbon_core::monitor::SourceMonitor;
+
 /// A live view of a source's place on the chain. Each slot is `None` until it is known.
 #[derive(Debug, Clone, Default)]
 pub struct Position(Arc<[AtomicU64; 2]>);
@@ -25,6 +27,7 @@ impl Position {
     }
 
     pub(crate) fn set_tip(&self, slot: u64) {
+        SourceMonitor::current().saw_tip(slot);
         self.0[1].store(slot.saturating_add(1), Relaxed);
     }
 }

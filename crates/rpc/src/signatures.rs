@@ -6,7 +6,7 @@ use std::{
     time::Instant,
 };
 
-use carbon_core::metrics::MetricsRegistry;
+use carbon_core::{metrics::MetricsRegistry, monitor::SourceMonitor};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 use solana_commitment_config::CommitmentConfig;
@@ -128,6 +128,7 @@ impl Signatures {
             let started = Instant::now();
             let page: Vec<ListedJson> =
                 self.rpc.call("getSignaturesForAddress", params.clone()).await?;
+            SourceMonitor::current().alive();
             let registry = MetricsRegistry::global();
             registry
                 .counter("transaction_crawler_signatures_fetched_total", "Signatures listed")

@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use carbon_core::{datasource::DatasourceDisconnection, metrics::MetricsRegistry};
+use carbon_core::{
+    datasource::DatasourceDisconnection, metrics::MetricsRegistry, monitor::SourceMonitor,
+};
 use chrono::{DateTime, Utc};
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
@@ -170,6 +172,7 @@ impl Subscription {
                     .inc();
                 self.lost_at.get_or_insert_with(Utc::now);
             }
+            SourceMonitor::current().retried();
             tokio::time::sleep(self.settings.retry.delay(self.failures)).await;
             self.failures = self.failures.saturating_add(1);
         }
@@ -243,6 +246,7 @@ impl Subscription {
 
     fn note_alive(&mut self, slot: u64) {
         self.failures = 0;
+        SourceMonitor::current().alive();
         if let Some((disconnect_time, last)) = self.lost_at.take().zip(self.last_slot) {
             log::warn!("{}: reconnected at slot {slot}, after slot {last}", self.address);
             let report = DatasourceDisconnection {

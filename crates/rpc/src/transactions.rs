@@ -13,12 +13,12 @@ use serde_json::json;
 use solana_commitment_config::CommitmentConfig;
 use solana_signature::Signature;
 use tokio::{sync::mpsc::Sender, time::Instant};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     Listed, Outbox, Rpc, RpcError,
     blocks::{MILLISECOND_BUCKETS, read_reply},
-    transport::{Class, Failure, at_least_confirmed},
+    transport::{Class, Failure, at_least_confirmed, spawn},
 };
 
 /// Fetches the transactions that a listing named.
@@ -58,11 +58,8 @@ impl Transactions {
         let wanted = self.interest.wants_slot(listed.slot)
             && (!listed.failed || self.interest.wants_failed());
         let this = self.clone();
-        let task = wanted.then(|| {
-            AbortOnDropHandle::new(tokio::spawn(async move {
-                this.fetch(listed.signature, Class::Passing).await
-            }))
-        });
+        let task = wanted
+            .then(|| spawn(async move { this.fetch(listed.signature, Class::Passing).await }));
         async move {
             let Some(task) = task else { return Ok(None) };
             let mut update = task.await.map_err(|panic| RpcError::new(panic.to_string()))??;

@@ -38,6 +38,7 @@
 #![cfg_attr(not(feature = "sqlite"), allow(dead_code))]
 
 mod catalog;
+mod dead_letters;
 mod error;
 mod instruction_writer;
 mod record_tables;
@@ -51,6 +52,7 @@ mod writer;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteStore;
 pub use self::{
+    dead_letters::DeadLetters,
     error::StoreError,
     instruction_writer::InstructionWriter,
     record_writer::RecordWriter,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use carbon_core::{
+    call::CallId,
     error::{CarbonResult, Error},
     processor::Processor,
     record::RecordProcessorInputType,
@@ -138,7 +139,7 @@ impl Head {
             Cell::integer(record.ordinal),
         ];
         let cells = key.into_iter().chain(self.rest.clone()).chain([Cell::text(fit)]).collect();
-        Row { table, slot: self.slot, fit, cells }
+        Row { table, slot: self.slot, fit, call: CallId::current(), cells }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Tables and rows, in no database's terms.
 
+use carbon_core::call::CallId;
+
 /// A table that a processor wants. Its final names come from the [`catalog`](crate::catalog).
 #[derive(Debug, Clone)]
 pub(crate) struct Table {
@@ -87,6 +89,8 @@ pub(crate) struct Row {
     pub(crate) table: usize,
     pub(crate) slot: u64,
     pub(crate) fit: &'static str,
+    /// The processor's call that staged it.
+    pub(crate) call: Option<CallId>,
     /// One for each of the table's columns.
     pub(crate) cells: Vec<Cell>,
 }

@@ -19,6 +19,8 @@ pub(crate) struct Staging {
     pub(crate) tables: Vec<Arc<Table>>,
     /// The programs whose rows this store may undo.
     pub(crate) programs: BTreeSet<String>,
+    /// The name of the open cursor, or nothing.
+    pub(crate) cursor: String,
     pub(crate) rows: Vec<Row>,
     pub(crate) tally: Tally,
 }

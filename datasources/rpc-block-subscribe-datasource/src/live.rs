@@ -8,7 +8,8 @@ use carbon_core::{
     datasource::{Datasource, DatasourceId, Update, UpdateType},
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
-    metrics::MetricsRegistry,
+    metrics::{Counter, MetricsRegistry},
+    monitor::SourceMonitor,
 };
 use carbon_rpc::{Notice, Outbox, Rpc, RpcBlocks, Subscription, Websocket, reader::Reply};
 use serde::Deserialize;
@@ -49,6 +50,7 @@ struct Follower<'a> {
     wanted: Interest,
     blocks: Outbox,
     transactions: Outbox,
+    missed: &'static Counter,
     /// The first slot that has been neither sent nor reported lost.
     next: Option<u64>,
     /// The tip just after the first subscription. Notifications from before it may still be waiting.
@@ -100,6 +102,10 @@ impl LiveBlocks {
             transactions: outbox.measured(
                 "block_subscribe_transactions_processed_total",
                 "block_subscribe_transaction_process_time_nanoseconds",
+            ),
+            missed: MetricsRegistry::global().counter(
+                "block_subscribe_slots_missed_total",
+                "Slots in gaps that were not filled",
             ),
             next: None,
             first_tip: None,
@@ -170,9 +176,7 @@ impl Follower<'_> {
         let (first, last) = slots.into_inner();
         self.next = self.next.max(Some(last.saturating_add(1)));
         let Some(rpc) = self.history else {
-            MetricsRegistry::global()
-                .counter("block_subscribe_slots_missed_total", "Slots in gaps that were not filled")
-                .inc_by(last - first + 1);
+            self.missed.inc_by(last - first + 1);
             log::error!(
                 "the subscription missed the blocks of slots {first} to {last}; `LiveBlocks::fill_gaps` would fetch them"
             );
@@ -193,7 +197,7 @@ impl Follower<'_> {
             Ok(())
         };
         let (fetched, sent): (_, CarbonResult<()>) = tokio::join!(fetch, forward);
-        sent.and(fetched)
+        sent.and(fetched).inspect(|()| SourceMonitor::current().repaired_gap())
     }
 
     async fn send(&self, updates: Vec<Update>) -> CarbonResult<()> {

@@ -1,7 +1,7 @@
 //! The commands that read from a node.
 
 use std::{
-    io::Write,
+    io::{BufRead, BufReader, Write},
     iter::repeat_n,
     process::{Command, Stdio},
     thread::sleep,
@@ -238,5 +238,35 @@ fn upgrades_lists_the_slot_after_each_deployment_that_took_effect() {
     project.refuses(
         &format!("idl upgrades {code} -u {}", node.url()),
         &["not an upgradeable program"],
+    );
+}
+
+#[tokio::test]
+async fn metrics_are_served_while_it_follows() {
+    let (project, node) = (Project::new(), node_up_to(5));
+    node.produce(7, [transaction(7, 0, [Invocation::new(DEX, *b"unknown!")])]);
+    let mut command =
+        project.command(index(&node, "--from-slot 1 --metrics 127.0.0.1:0").split(' '));
+    let mut child = command.env("RUST_LOG", "info").stderr(Stdio::piped()).spawn().unwrap();
+    let mut log = BufReader::new(child.stderr.take().unwrap()).lines();
+    let url = log
+        .find_map(|line| Some(line.unwrap().split_once("serving metrics at ")?.1.to_owned()))
+        .unwrap();
+    let text = loop {
+        let text = reqwest::get(&url).await.unwrap().text().await.unwrap();
+        if text.contains("carbon_pipeline_committed_slot{pipeline=\"main\"} 7") {
+            break text;
+        }
+        sleep(Duration::from_millis(20));
+    };
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(
+        text.contains(&format!("program=\"{DEX}\",reason=\"unknown_discriminator\"}} 1")),
+        "{text}"
+    );
+    assert!(
+        text.contains("commit_seconds_count{")
+            && !text.contains("commit_seconds_count{pipeline=\"main\"} 0")
     );
 }

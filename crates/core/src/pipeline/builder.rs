@@ -1,22 +1,21 @@
-//! Assembling a pipeline, and checking it before any I/O.
+//! Assembling a pipeline.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
-use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Additions, DEFAULT_CHANNEL_BUFFER_SIZE, DEFAULT_SHUTDOWN_TIMEOUT, Pipeline, ShutdownStrategy,
-    Signals, meters,
+    Additions, DEFAULT_CHANNEL_BUFFER_SIZE, DEFAULT_SHUTDOWN_TIMEOUT, DEFAULT_STALL_TIMEOUT, Feed,
+    Owner, Pipeline, PipelineFeeder, PipelineHandle, Route, ShutdownStrategy, Signals, meters,
 };
 use crate::{
     account::{AccountDecoder, AccountPipe, AccountPipes, AccountProcessorInputType},
     account_deletion::{AccountDeletionPipe, AccountDeletionPipes},
-    block::Chain,
     block_details::{BlockDetailsPipe, BlockDetailsPipes},
     collection::InstructionDecoderCollection,
-    datasource::{AccountDeletion, BlockDetails, Datasource, DatasourceId, UpdateType},
-    error::{CarbonResult, Error},
+    datasource::{AccountDeletion, BlockDetails, Datasource, DatasourceId, Update},
+    error::CarbonResult,
+    failure::Failure,
     filter::Filter,
     instruction::{
         InstructionDecoder, InstructionPipe, InstructionPipes, InstructionProcessorInputType,
@@ -59,6 +58,11 @@ impl Default for PipelineBuilder {
             channel_buffer_size: DEFAULT_CHANNEL_BUFFER_SIZE,
             additions: Additions {
                 record_pipes: Vec::new(),
+                update_pipes: Vec::new(),
+                routes: Vec::new(),
+                feed: None,
+                owner: Owner(PipelineHandle::new()),
+                stall_timeout: DEFAULT_STALL_TIMEOUT,
                 store: None,
                 cursor: "main".into(),
                 shutdown_timeout: DEFAULT_SHUTDOWN_TIMEOUT,
@@ -239,6 +243,48 @@ impl PipelineBuilder {
         self
     }
 
+    /// Adds a pipe for every update, whole, after the other pipes have had it. With a
+    /// [`PipelineLink`](super::PipelineLink), another pipeline becomes this one's next stage.
+    pub fn updates(mut self, processor: impl Processor<Update> + Send + Sync + 'static) -> Self {
+        self.additions.update_pipes.push(Box::new(processor));
+        self
+    }
+
+    /// Gives `processor` the [failures](crate::failure) that no earlier route takes.
+    pub fn on_failure(self, processor: impl Processor<Failure> + Send + Sync + 'static) -> Self {
+        self.on_failure_if(|_| true, processor)
+    }
+
+    /// [`on_failure`](Self::on_failure), for those that `predicate` accepts. A panic that no route
+    /// takes halts the run.
+    pub fn on_failure_if(
+        mut self,
+        predicate: impl Fn(&Failure) -> bool + Send + Sync + 'static,
+        processor: impl Processor<Failure> + Send + Sync + 'static,
+    ) -> Self {
+        self.additions
+            .routes
+            .push(Route { takes: Box::new(predicate), processor: Box::new(processor) });
+        self
+    }
+
+    /// Names the pipeline in logs and metrics.
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        self.handle().0.monitor.set_tag(tag.into());
+        self
+    }
+
+    /// The handle of the pipeline to be, for a processor that needs it.
+    pub fn handle(&self) -> PipelineHandle {
+        self.additions.owner.0.clone()
+    }
+
+    /// Sets how long a source may show no sign of life before readiness turns off.
+    pub fn stall_timeout(mut self, timeout: Duration) -> Self {
+        self.additions.stall_timeout = timeout;
+        self
+    }
+
     /// Adds a metrics exporter.
     pub fn metrics(mut self, exporter: Arc<dyn MetricsExporter>) -> Self {
         self.exporters.push(exporter);
@@ -294,6 +340,24 @@ impl PipelineBuilder {
     ///
     /// Fails if the channel size is 0, or if a store has more than one linked source.
     pub fn build(self) -> CarbonResult<Pipeline> {
+        self.assemble().inspect(Pipeline::warn_of_likely_mistakes)
+    }
+
+    /// [`build`](Self::build), with a feeder as one more source. Its queue has the channel's size.
+    ///
+    /// # Errors
+    ///
+    /// As `build`.
+    pub fn build_with_feeder(self) -> CarbonResult<(Pipeline, PipelineFeeder)> {
+        let mut pipeline = self.assemble()?;
+        let (feed, feeder) =
+            Feed::new(pipeline.channel_buffer_size, pipeline.handle().0.draining.clone());
+        pipeline.additions.feed = Some(feed);
+        pipeline.warn_of_likely_mistakes();
+        Ok((pipeline, feeder))
+    }
+
+    fn assemble(self) -> CarbonResult<Pipeline> {
         let pipeline = Pipeline {
             datasources: self.datasources,
             account_pipes: self.account_pipes,
@@ -308,56 +372,7 @@ impl PipelineBuilder {
             additions: self.additions,
         };
         pipeline.validate()?;
-        pipeline.warn_of_likely_mistakes();
         meters::register();
         Ok(pipeline)
-    }
-}
-
-impl Pipeline {
-    pub(super) fn validate(&self) -> CarbonResult<()> {
-        if !(1..=Semaphore::MAX_PERMITS).contains(&self.channel_buffer_size) {
-            return Err(Error::Custom(format!(
-                "channel_buffer_size is {}, but must be from 1 to {}",
-                self.channel_buffer_size,
-                Semaphore::MAX_PERMITS
-            )));
-        }
-        let blocks = self.datasources.iter().filter_map(|(_, source)| source.block_source());
-        let linked = blocks.filter(|source| source.chain() != Chain::Unlinked).count();
-        if self.additions.store.is_some() && linked > 1 {
-            return Err(Error::Custom(format!(
-                "a store's cursor follows one chain, but {linked} sources of linked blocks were \
-                 added; give each its own pipeline and cursor"
-            )));
-        }
-        Ok(())
-    }
-
-    fn warn_of_likely_mistakes(&self) {
-        if self.datasources.is_empty() {
-            return log::warn!("the pipeline has no datasource, so it will end at once");
-        }
-        let mut ids = HashSet::new();
-        for (id, _) in self.datasources.iter().filter(|(id, _)| !ids.insert(id)) {
-            log::warn!("two datasources have the id {id}, so filters cannot tell them apart");
-        }
-        let fed: Vec<_> =
-            self.datasources.iter().flat_map(|(_, source)| source.update_types()).collect();
-        let transaction_pipes = self.instruction_pipes.len()
-            + self.transaction_pipes.len()
-            + self.additions.record_pipes.len();
-        for (kind, pipes) in [
-            (UpdateType::AccountUpdate, self.account_pipes.len()),
-            (UpdateType::AccountDeletion, self.account_deletion_pipes.len()),
-            (UpdateType::BlockDetails, self.block_details_pipes.len()),
-            (UpdateType::Transaction, transaction_pipes),
-        ] {
-            if pipes > 0 && !fed.contains(&kind) {
-                log::warn!(
-                    "no datasource sends {kind:?} updates, so {pipes} pipe(s) may never run"
-                );
-            }
-        }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Pipeline;
+use super::{Pipeline, switch::Switch};
 use crate::{
+    call::RunScope,
     checkpoint::Checkpoint,
     error::CarbonResult,
     store::{Progress, Store},
@@ -37,22 +38,45 @@ impl Uncommitted {
             || self.since.is_some_and(|since| since.elapsed() >= MAX_COMMIT_DELAY)
     }
 
-    /// Flushes the pipes, drops the rows of an `unfinished` slot, and commits the rest.
+    /// Waits for the jobs, flushes the pipes, drops the rows of an `unfinished` slot, and commits the rest.
     pub(super) async fn commit(
         &mut self,
         pipeline: &mut Pipeline,
+        scope: &RunScope,
         unfinished: Option<u64>,
     ) -> CarbonResult<()> {
+        scope.jobs.wait().await;
+        pipeline.settle_late_failures(scope).await?;
         pipeline.flush_pipes().await?;
         let Self { mut progress, since } = std::mem::take(self);
-        let Some(store) = &mut pipeline.additions.store else { return Ok(()) };
-        if let Some(slot) = unfinished {
-            store.discard(slot);
-            progress.loose_slots.remove(&slot);
+        if let Some(store) = &mut pipeline.additions.store {
+            if let Some(slot) = unfinished {
+                store.discard(slot);
+                progress.loose_slots.remove(&slot);
+            }
+            if since.is_some() || store.staged() > 0 {
+                let started = Instant::now();
+                store.commit(&progress).await?;
+                scope.monitor.commit_time.record(started.elapsed().as_secs_f64());
+            }
         }
-        if since.is_none() && store.staged() == 0 {
-            return Ok(());
+        scope.monitor.progress.send_if_modified(|now| {
+            // Plain updates of the unfinished slot were counted as processed, and are now discarded.
+            let slot = now.slot.filter(|&slot| Some(slot) != unfinished).or(now.committed_slot);
+            std::mem::replace(&mut now.committed_slot, slot) != slot
+        });
+        Ok(())
+    }
+}
+
+impl Pipeline {
+    /// After an error nothing may be committed, since any uncommitted slot may be the job's.
+    pub(super) async fn settle_late_failures(&mut self, scope: &RunScope) -> CarbonResult<()> {
+        let has_store = self.additions.store.is_some();
+        let mut switch = Switch::new(&mut self.additions.routes, &mut self.additions.store);
+        for failure in scope.take_late() {
+            switch.settle(failure).await;
         }
-        store.commit(&progress).await
+        switch.finish().into_result(has_store)
     }
 }

@@ -1,102 +1,104 @@
 //! Running one update through every pipe that wants it.
 
-use std::{
-    fmt::{self, Display},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use solana_pubkey::Pubkey;
 
-use super::{Pipeline, meters, plan::Plan};
+use super::{
+    Additions, Pipeline, meters,
+    plan::Plan,
+    switch::{Outcome, READER, Switch},
+};
 use crate::{
     account::AccountMetadata,
-    datasource::{AccountUpdate, DatasourceId, TransactionUpdate, Update},
+    call::{Call, Origin, PipeName, Subject},
+    datasource::Update,
     error::{CarbonResult, Error},
     filter::{Filter, FilterContext, FilterResult},
     instruction::{InstructionsWithMetadata, NestedInstructions},
     interest::Interest,
-    trace::{self, Call},
+    trace,
     transaction::{SharedTransaction, TransactionMetadata},
 };
 
-/// Every error of one update, each with the place that it came from.
-#[derive(Default)]
-pub(super) struct Failures(Vec<String>);
-
-impl Failures {
-    fn add(&mut self, place: impl Display, error: &Error) {
-        self.0.push(format!("{place}: {}", error.cause_text()));
-    }
-}
-
-impl Display for Failures {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("; "))
-    }
-}
+const ACCOUNT: &str = "account";
+const DELETION: &str = "deletion";
+const BLOCK: &str = "block";
+const INSTRUCTION: &str = "instruction";
+const TRANSACTION: &str = "transaction";
+const RECORDS: &str = "records";
+const UPDATES: &str = "updates";
 
 impl Pipeline {
     /// One pipe's error does not keep the update from the others.
-    pub(super) async fn dispatch(
-        &mut self,
-        update: Update,
-        datasource_id: &DatasourceId,
-        plan: &Plan,
-    ) -> Result<(), Failures> {
-        let context = &FilterContext { datasource_id };
-        let mut failures = Failures::default();
-        match update {
-            Update::Transaction(update) => {
-                self.dispatch_transaction(*update, context, plan, &mut failures).await;
+    pub(super) async fn dispatch(&mut self, origin: &Arc<Origin>, plan: &Plan) -> Outcome {
+        let update = match &origin.subject {
+            Subject::Transaction(shared, _) => {
+                return self.dispatch_transaction(origin, shared, plan).await;
             }
-            Update::Account(AccountUpdate { pubkey, account, slot, transaction_signature }) => {
-                let metadata = AccountMetadata { slot, pubkey, transaction_signature };
-                for (pipe, wanted) in self.account_pipes.iter_mut().zip(&plan.accounts) {
+            Subject::Other(update) => update,
+        };
+        let context = &FilterContext { datasource_id: &origin.source };
+        let Additions { routes, store, update_pipes, .. } = &mut self.additions;
+        let mut switch = Switch::new(routes, store);
+        let call = |kind, at| Call::new(origin, PipeName(kind, at), &[]);
+        match update {
+            Update::Transaction(_) => {
+                switch.malformed(origin, &[], Error::MissingFeePayer).await;
+                return switch.finish();
+            }
+            Update::Account(write) => {
+                let (slot, account) = (write.slot, &write.account);
+                let metadata = AccountMetadata {
+                    slot,
+                    pubkey: write.pubkey,
+                    transaction_signature: write.transaction_signature,
+                };
+                for (at, (pipe, wanted)) in
+                    self.account_pipes.iter_mut().zip(&plan.accounts).enumerate()
+                {
                     if wanted.wants_slot(slot)
                         && wanted.wants_owner(&account.owner)
-                        && accept(pipe.filters(), |f| {
-                            f.filter_account(context, &metadata, &account)
-                        })
-                        && let Err(error) = pipe.run_borrowed(&metadata, &account).await
+                        && accept(pipe.filters(), |f| f.filter_account(context, &metadata, account))
                     {
-                        failures.add(format_args!("account {pubkey}"), &error);
+                        while switch
+                            .again(call(ACCOUNT, at), pipe.run_borrowed(&metadata, account))
+                            .await
+                        {}
                     }
                 }
             }
             Update::AccountDeletion(deletion) => {
-                for pipe in &mut self.account_deletion_pipes {
-                    if accept(pipe.filters(), |f| f.filter_account_deletion(context, &deletion))
-                        && let Err(error) = pipe.run(deletion.clone()).await
-                    {
-                        failures.add(format_args!("deletion of {}", deletion.pubkey), &error);
+                for (at, pipe) in self.account_deletion_pipes.iter_mut().enumerate() {
+                    if accept(pipe.filters(), |f| f.filter_account_deletion(context, deletion)) {
+                        while switch.again(call(DELETION, at), pipe.run(deletion.clone())).await {}
                     }
                 }
             }
             Update::BlockDetails(details) => {
-                for pipe in &mut self.block_details_pipes {
-                    if accept(pipe.filters(), |f| f.filter_block_details(context, &details))
-                        && let Err(error) = pipe.run(details.clone()).await
-                    {
-                        failures.add("block details", &error);
+                for (at, pipe) in self.block_details_pipes.iter_mut().enumerate() {
+                    if accept(pipe.filters(), |f| f.filter_block_details(context, details)) {
+                        while switch.again(call(BLOCK, at), pipe.run(details.clone())).await {}
                     }
                 }
             }
         }
-        if failures.0.is_empty() { Ok(()) } else { Err(failures) }
+        for (at, pipe) in update_pipes.iter_mut().enumerate() {
+            while switch.again(call(UPDATES, at), pipe.run(update)).await {}
+        }
+        switch.finish()
     }
 
     async fn dispatch_transaction(
         &mut self,
-        update: TransactionUpdate,
-        context: &FilterContext<'_>,
+        origin: &Arc<Origin>,
+        shared: &SharedTransaction,
         plan: &Plan,
-        failures: &mut Failures,
-    ) {
-        let signature = update.signature;
-        let shared = match SharedTransaction::try_from(update) {
-            Ok(shared) => shared,
-            Err(error) => return failures.add(format_args!("transaction {signature}"), &error),
-        };
+    ) -> Outcome {
+        let context = &FilterContext { datasource_id: &origin.source };
+        let Additions { routes, store, record_pipes, update_pipes, .. } = &mut self.additions;
+        let mut switch = Switch::new(routes, store);
+        let call = |kind, at, path: &[u8]| Call::new(origin, PipeName(kind, at), path);
         let metadata = shared.metadata();
         let admits = |wanted: &Interest| {
             wanted.wants_slot(metadata.slot)
@@ -105,15 +107,20 @@ impl Pipeline {
         };
 
         let for_transaction_pipes = plan.transactions.iter().any(admits);
-        let mut record_pipes = self.additions.record_pipes.iter().zip(&plan.records);
         let whole_tree = for_transaction_pipes
-            || record_pipes.any(|(pipe, wanted)| admits(wanted) && !pipe.filters().is_empty());
+            || record_pipes
+                .iter()
+                .zip(&plan.records)
+                .any(|(pipe, wanted)| admits(wanted) && !pipe.filters().is_empty());
         let wants_program = |program: &Pubkey| {
             whole_tree || plan.instructions.iter().any(|i| admits(i) && i.wants_program(program))
         };
-        let mut flat = Vec::new();
+        let (mut flat, mut malformed) = (Vec::new(), Vec::new());
         if whole_tree || plan.instructions.iter().any(admits) {
-            flat = build_wanted(metadata, wants_program, failures);
+            flat = build_wanted(metadata, wants_program, &mut malformed);
+        }
+        for (path, error) in malformed {
+            switch.malformed(origin, &path, error).await;
         }
         let is_wanted = !flat.is_empty() || plan.records.iter().any(admits);
         if is_wanted && metadata.logs_are_truncated() {
@@ -126,34 +133,57 @@ impl Pipeline {
         });
 
         let in_order: Vec<_> = tree.depth_first().collect();
-        for (pipe, wanted) in self.instruction_pipes.iter_mut().zip(&plan.instructions) {
+        for (at, (pipe, wanted)) in
+            self.instruction_pipes.iter_mut().zip(&plan.instructions).enumerate()
+        {
             for &nested in if admits(wanted) { in_order.as_slice() } else { &[] } {
                 if wanted.wants_program(&nested.instruction.program_id)
                     && accept(pipe.filters(), |f| f.filter_instruction(context, nested))
-                    && let Err(error) = pipe.run(nested).await
                 {
                     let path = &nested.metadata.absolute_path;
-                    failures.add(format_args!("instruction {path:?} of {signature}"), &error);
+                    while switch.again(call(INSTRUCTION, at, path), pipe.run(nested)).await {}
                 }
             }
         }
         let judge = |filter: &dyn Filter| filter.filter_transaction(context, metadata, &tree);
-        for (pipe, wanted) in self.transaction_pipes.iter_mut().zip(&plan.transactions) {
-            if admits(wanted)
-                && accept(pipe.filters(), judge)
-                && let Err(error) = pipe.run(Arc::clone(metadata), &flat).await
-            {
-                failures.add(format_args!("transaction {signature}"), &error);
+        for (at, (pipe, wanted)) in
+            self.transaction_pipes.iter_mut().zip(&plan.transactions).enumerate()
+        {
+            if admits(wanted) && accept(pipe.filters(), judge) {
+                while switch
+                    .again(call(TRANSACTION, at, &[]), pipe.run(Arc::clone(metadata), &flat))
+                    .await
+                {}
             }
         }
-        for (pipe, wanted) in self.additions.record_pipes.iter_mut().zip(&plan.records) {
-            if admits(wanted)
-                && accept(pipe.filters(), judge)
-                && let Err(error) = pipe.run(metadata).await
-            {
-                failures.add(format_args!("transaction {signature}"), &error);
+        for (at, (pipe, wanted)) in record_pipes.iter_mut().zip(&plan.records).enumerate() {
+            if admits(wanted) && accept(pipe.filters(), judge) {
+                while switch.again(call(RECORDS, at, &[]), pipe.run(metadata)).await {}
             }
         }
+        for (at, (pipe, wanted)) in update_pipes.iter_mut().zip(&plan.updates).enumerate() {
+            while admits(wanted)
+                && switch.again(call(UPDATES, at, &[]), pipe.run(origin.update())).await
+            {
+            }
+        }
+        switch.finish()
+    }
+
+    pub(super) fn pipe_names(&self) -> impl Iterator<Item = PipeName> {
+        let counts = [
+            (ACCOUNT, self.account_pipes.len()),
+            (DELETION, self.account_deletion_pipes.len()),
+            (BLOCK, self.block_details_pipes.len()),
+            (INSTRUCTION, self.instruction_pipes.len()),
+            (TRANSACTION, self.transaction_pipes.len()),
+            (RECORDS, self.additions.record_pipes.len()),
+            (UPDATES, self.additions.update_pipes.len()),
+        ];
+        let named = counts
+            .into_iter()
+            .flat_map(|(kind, count)| (0..count).map(move |at| PipeName(kind, at)));
+        named.chain([READER])
     }
 
     pub(super) async fn flush_pipes(&mut self) -> CarbonResult<()> {
@@ -163,6 +193,8 @@ impl Pipeline {
             .chain(self.instruction_pipes.iter_mut().map(|pipe| pipe.flush()))
             .chain(self.transaction_pipes.iter_mut().map(|pipe| pipe.flush()))
             .chain(self.additions.record_pipes.iter_mut().map(|pipe| pipe.flush()))
+            .chain(self.additions.update_pipes.iter_mut().map(|pipe| pipe.finish()))
+            .chain(self.additions.routes.iter_mut().map(|route| route.processor.finish()))
             .collect();
         let mut outcome = Ok(());
         for flush in flushes {
@@ -190,10 +222,10 @@ fn accept(filters: &[Box<dyn Filter>], judge: impl Fn(&dyn Filter) -> FilterResu
 fn build_wanted(
     metadata: &Arc<TransactionMetadata>,
     wants_program: impl Fn(&Pubkey) -> bool,
-    failures: &mut Failures,
+    malformed: &mut Vec<(Vec<u8>, Error)>,
 ) -> InstructionsWithMetadata {
     let mut built = Vec::new();
-    let mut wanted_root: Option<&Call> = None;
+    let mut wanted_root: Option<&trace::Call> = None;
     for call in &trace::calls(metadata) {
         if !wanted_root.is_some_and(|root| call.path.starts_with(&root.path)) {
             // An unknown program may be a wanted one, so it goes on to fail below.
@@ -205,8 +237,8 @@ fn build_wanted(
         match call.build(metadata) {
             Ok(instruction) => built.push(instruction),
             Err(error) => {
-                let (path, signature) = (&*call.path, metadata.signature);
-                failures.add(format_args!("instruction {path:?} of {signature}"), &error);
+                let path = call.path.iter().map(|&position| position.try_into().unwrap_or(u8::MAX));
+                malformed.push((path.collect(), error));
             }
         }
     }

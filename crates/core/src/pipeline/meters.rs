@@ -54,11 +54,11 @@ pub(super) fn register() {
     registry.register_histogram(&MILLISECONDS);
 }
 
-pub(super) fn record<E>(kind: UpdateType, outcome: &Result<(), E>, took: Duration) {
+pub(super) fn record(kind: UpdateType, has_failed: bool, took: Duration) {
     PROCESSED.inc();
     NANOSECONDS.record(took.as_nanos() as f64);
     MILLISECONDS.record(took.as_secs_f64() * 1e3);
-    if outcome.is_err() {
+    if has_failed {
         return FAILED.inc();
     }
     SUCCESSFUL.inc();

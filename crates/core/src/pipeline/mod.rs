@@ -29,13 +29,18 @@
 //! ```
 
 mod builder;
+mod checks;
 mod commits;
 mod dispatch;
+mod feeder;
+mod handle;
 pub(crate) mod meters;
 mod plan;
+mod registry;
 mod run;
 mod shutdown;
 mod sources;
+mod switch;
 
 use std::{sync::Arc, time::Duration};
 
@@ -43,13 +48,21 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     builder::PipelineBuilder,
+    feeder::{PipelineFeeder, PipelineLink, Refused},
+    handle::{PipelineHandle, PipelineProgress, Stage},
+    registry::PipelineRegistry,
     shutdown::{ShutdownStrategy, Signals},
+};
+use self::{
+    feeder::Feed,
+    handle::Owner,
+    switch::{AnyProcessor, Route},
 };
 use crate::{
     account::AccountPipes,
     account_deletion::AccountDeletionPipes,
     block_details::BlockDetailsPipes,
-    datasource::{Datasource, DatasourceId},
+    datasource::{Datasource, DatasourceId, Update},
     error::CarbonResult,
     instruction::InstructionPipes,
     metrics::{MetricsExporter, MetricsRegistry},
@@ -63,6 +76,9 @@ pub const DEFAULT_CHANNEL_BUFFER_SIZE: usize = 1_000;
 
 /// How long a shutdown may take, unless set.
 pub const DEFAULT_SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How long a source may show no sign of life before readiness turns off, unless set.
+pub const DEFAULT_STALL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Datasources, pipes and exporters, ready to run.
 pub struct Pipeline {
@@ -92,6 +108,11 @@ pub struct Pipeline {
 /// The settings that Carbon's all-public structs have no field for.
 struct Additions {
     record_pipes: Vec<Box<dyn RecordPipes>>,
+    update_pipes: Vec<Box<dyn AnyProcessor<Update>>>,
+    routes: Vec<Route>,
+    feed: Option<Feed>,
+    owner: Owner,
+    stall_timeout: Duration,
     store: Option<Box<dyn Store>>,
     cursor: String,
     shutdown_timeout: Duration,
@@ -104,20 +125,40 @@ impl Pipeline {
         PipelineBuilder::new()
     }
 
-    /// Runs until every source has ended, or until a signal or the token stops it.
+    /// A handle to stop it or watch it with.
+    pub fn handle(&self) -> PipelineHandle {
+        self.additions.owner.0.clone()
+    }
+
+    /// Runs until every source has ended, or until a signal, the token or a handle stops it.
     ///
     /// Updates are processed one at a time, in order of arrival, by each pipe in order of
     /// registration. For a transaction, instruction pipes come first, then transaction pipes, then
-    /// record pipes.
+    /// record pipes, then update pipes.
     ///
     /// # Errors
     ///
     /// Fails if a source failed or panicked (once the others have ended), if a shutdown ran out of
-    /// time or was aborted, if an exporter, a flush or the store failed, or if a pipe failed in a
-    /// pipeline with a store.
+    /// time or was aborted, if an exporter, a flush or the store failed, or if a pipe's
+    /// [failure](crate::failure) halted it.
     pub async fn run(&mut self) -> CarbonResult<()> {
+        let owner = Owner(self.handle());
+        let control = &owner.0.0;
+        control.monitor.start(self.pipe_names(), self.additions.stall_timeout);
+        control.enter(Stage::Running);
+        let outcome = self.run_with_exporters(&control.monitor.prefix()).await;
+        if let Err(error) = &outcome {
+            control.note_failure(error.cause_text());
+        }
+        control.enter(if outcome.is_ok() { Stage::Finished } else { Stage::Failed });
+        outcome
+    }
+
+    async fn run_with_exporters(&mut self, tag: &str) -> CarbonResult<()> {
+        // Taken first, so that feeders find it closed however this returns.
+        let feed = self.additions.feed.take();
         log::info!(
-            "starting pipeline. num_datasources: {}, num_exporters: {}, num_account_pipes: {}, \
+            "{tag}starting pipeline. num_datasources: {}, num_exporters: {}, num_account_pipes: {}, \
              num_account_deletion_pipes: {}, num_instruction_pipes: {}, num_transaction_pipes: {}",
             self.datasources.len(),
             self.exporters.len(),
@@ -131,12 +172,12 @@ impl Pipeline {
         for exporter in &self.exporters {
             Arc::clone(exporter).initialize()?;
         }
-        let mut outcome = run::run(self).await;
+        let mut outcome = run::run(self, feed).await;
         let snapshot = MetricsRegistry::global().snapshot();
         for exporter in &self.exporters {
             outcome = outcome.and(exporter.export(&snapshot)).and(exporter.shutdown());
         }
-        log::info!("pipeline shutdown complete.");
+        log::info!("{tag}pipeline shutdown complete.");
         outcome
     }
 }

@@ -9,6 +9,7 @@ pub(super) struct Plan {
     pub(super) instructions: Vec<Interest>,
     pub(super) transactions: Vec<Interest>,
     pub(super) records: Vec<Interest>,
+    pub(super) updates: Vec<Interest>,
     /// What any pipe wants: the source may leave out the rest.
     pub(super) united: Interest,
 }
@@ -28,6 +29,7 @@ impl Plan {
             instructions: instruction_pipes.iter().map(|p| of(p.interest(), p.filters())).collect(),
             transactions: transaction_pipes.iter().map(|p| undecoded(p.filters())).collect(),
             records: record_pipes.iter().map(|p| of(p.interest(), p.filters())).collect(),
+            updates: vec![undecoded(&[]); pipeline.additions.update_pipes.len()],
             united: Interest::all(),
         };
 
@@ -43,6 +45,7 @@ impl Plan {
         plan.united = on_transactions
             .map(|wanted| wanted.clone().with_owners([]))
             .chain(on_the_rest.map(Interest::without_transactions))
+            .chain(plan.updates.iter().cloned())
             .reduce(|all, one| all.unite(&one))
             .unwrap_or_else(|| Interest::all().without_transactions().with_owners([]));
         plan

@@ -4,13 +4,17 @@
 //! commit holds part of a block. Stops when the sources have ended, at shutdown, or at the first
 //! failure that would leave a hole in the store.
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use tokio::task::JoinSet;
 
 use super::{
     Pipeline, ShutdownStrategy,
     commits::Uncommitted,
+    feeder::{Fed, Feed},
     meters,
     plan::Plan,
     shutdown::Shutdown,
@@ -18,27 +22,36 @@ use super::{
 };
 use crate::{
     block::Chain,
+    call::{Origin, RunScope},
     checkpoint::Checkpoint,
     datasource::{Datasource, DatasourceId, Update},
     error::{CarbonResult, Error},
     interest::Interest,
     linker::Step,
+    monitor::SourceMonitor,
     store::Cursor,
 };
 
-pub(super) async fn run(pipeline: &mut Pipeline) -> CarbonResult<()> {
+/// How long jobs have to notice that the run is over. One stuck in blocking code never does.
+const LAST_CALL: Duration = Duration::from_secs(1);
+
+pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonResult<()> {
     let mut helpers = JoinSet::new();
     let shutdown = Shutdown::watch(pipeline, &mut helpers)?;
     // Also stops the tasks that sources spawned, if this future is dropped.
     let _stop_sources = shutdown.stopping.clone().drop_guard();
+    let control = pipeline.handle().0;
+    let scope = Arc::new(RunScope::new(Arc::clone(&control.monitor)));
+    let _stop_jobs = scope.ended.clone().drop_guard();
 
     let (plans, offers) = plan_sources(pipeline);
     let checkpoint = open_store(pipeline, &offers).await?;
-    let sources = Sources::spawn(pipeline, offers, &checkpoint, &shutdown, &mut helpers);
+    let sources = Sources::spawn(pipeline, feed, offers, &checkpoint, &shutdown, &mut helpers);
     let mut run = Run {
         pipeline,
         sources,
         shutdown: &shutdown,
+        scope: Arc::clone(&scope),
         uncommitted: Uncommitted::default(),
         in_hand: 0,
     };
@@ -48,20 +61,21 @@ pub(super) async fn run(pipeline: &mut Pipeline) -> CarbonResult<()> {
         outcome = run.process_all(&plans) => outcome,
         () = shutdown.aborted.cancelled() => Err(Halt::Aborted),
     };
-    let outcome = finished.or_else(|halt| {
-        let left = run.in_hand + run.sources.abandon();
-        match halt {
-            Halt::Immediate if left == 0 => Ok(()),
-            Halt::Immediate => {
-                log::warn!("stopped at once, with {left} updates left unprocessed");
-                Ok(())
+    let outcome = match finished {
+        Ok(()) => Ok(()),
+        Err(halt) => {
+            // Before the queues close, which may fail the pipelines that feed this one.
+            if !matches!(halt, Halt::Immediate) {
+                control.note_failure(String::new());
             }
-            Halt::Aborted => Err(Error::FailedToReceiveUpdates(format!(
-                "the shutdown timed out or was aborted, with {left} updates left unprocessed"
-            ))),
-            Halt::Failed(error) => Err(error),
+            let jobs = scope.jobs.len();
+            scope.ended.cancel();
+            let _ = tokio::time::timeout(LAST_CALL, scope.jobs.wait()).await;
+            // They hold the scope, and would keep it for ever.
+            let jobs = jobs + scope.take_late().len();
+            halt.outcome(run.in_hand + run.sources.abandon().await, jobs, &control.monitor.prefix())
         }
-    });
+    };
     meters::QUEUED.set(0.0);
     if outcome.is_err() {
         shutdown.stopping.cancel();
@@ -69,11 +83,13 @@ pub(super) async fn run(pipeline: &mut Pipeline) -> CarbonResult<()> {
     let sources_outcome = run.sources.join().await;
     helpers.shutdown().await;
     match (outcome, sources_outcome) {
-        (Err(error), Err(of_sources)) => {
-            Err(Error::Custom(format!("{}; {}", error.cause_text(), of_sources.cause_text())))
-        }
+        (Err(error), Err(of_sources)) => Err(both(&error, &of_sources)),
         (outcome, sources_outcome) => outcome.and(sources_outcome),
     }
+}
+
+fn both(first: &Error, second: &Error) -> Error {
+    Error::Custom(format!("{}; {}", first.cause_text(), second.cause_text()))
 }
 
 /// The id and plan of each source, and the plan for an update under any other id.
@@ -110,6 +126,7 @@ struct Run<'a> {
     uncommitted: Uncommitted,
     /// Updates taken from a queue and not yet finished.
     in_hand: usize,
+    scope: Arc<RunScope>,
 }
 
 /// Why the loop left updates behind.
@@ -117,6 +134,23 @@ enum Halt {
     Immediate,
     Aborted,
     Failed(Error),
+}
+
+impl Halt {
+    fn outcome(self, left: usize, jobs: usize, tag: &str) -> CarbonResult<()> {
+        let jobs = if jobs == 0 { String::new() } else { format!(" and {jobs} jobs unfinished") };
+        match self {
+            Self::Immediate if left == 0 => Ok(()),
+            Self::Immediate => {
+                log::warn!("{tag}stopped at once, with {left} updates left unprocessed");
+                Ok(())
+            }
+            Self::Aborted => Err(Error::FailedToReceiveUpdates(format!(
+                "the shutdown timed out or was aborted, with {left} updates left unprocessed{jobs}"
+            ))),
+            Self::Failed(error) => Err(error),
+        }
+    }
 }
 
 impl From<Error> for Halt {
@@ -128,35 +162,61 @@ impl From<Error> for Halt {
 impl Run<'_> {
     async fn process_all(&mut self, plans: &Plans) -> Result<(), Halt> {
         let immediate = self.pipeline.shutdown_strategy == ShutdownStrategy::Immediate;
+        let (feeder, unmonitored) = (DatasourceId::new_named("feeder"), SourceMonitor::default());
         let outcome = loop {
             let arrival = tokio::select! {
                 biased;
                 () = self.shutdown.stopping.cancelled(), if immediate => break Err(Halt::Immediate),
+                () = self.scope.job_failed.notified() => {
+                    self.pipeline.settle_late_failures(&self.scope).await?;
+                    continue;
+                }
                 arrival = self.sources.next() => arrival,
             };
             meters::QUEUED.set(self.sources.queued_updates() as f64);
             match arrival {
                 Some(Arrival::Update(update, id)) => {
-                    let own = plans.sources.iter().find(|source| source.0 == id);
-                    let plan = own.map_or(&plans.other, |source| &source.1);
-                    self.apply(update.slot(), [update].into_iter(), None, &id, plan).await?;
+                    let (slot, own) =
+                        (update.slot(), plans.sources.iter().position(|source| source.0 == id));
+                    let plan = own.map_or(&plans.other, |source| &plans.sources[source].1);
+                    self.apply(slot, [update].into_iter(), None, &id, plan).await?;
+                    own.map_or(&unmonitored, |source| &self.sources.monitors[source])
+                        .delivered(slot, 1);
                 }
                 Some(Arrival::Step(Step::Apply(block, checkpoint), source)) => {
                     let (id, plan) = &plans.sources[source];
-                    let (slot, updates) = (block.slot(), block.into_updates().into_iter());
-                    self.apply(slot, updates, checkpoint, id, plan).await?;
+                    let (slot, count) = (block.slot(), block.updates().len());
+                    self.apply(slot, block.into_updates().into_iter(), checkpoint, id, plan)
+                        .await?;
+                    self.sources.monitors[source].delivered(slot, count);
                 }
                 Some(Arrival::Step(Step::UndoAbove(ancestor, checkpoint), _)) => {
                     self.undo_above(ancestor.slot, &checkpoint).await?;
                 }
+                Some(Arrival::Fed(Fed::Update(update))) => {
+                    self.apply(update.slot(), [update].into_iter(), None, &feeder, &plans.other)
+                        .await?;
+                }
+                Some(Arrival::Fed(Fed::Barrier(done))) => {
+                    self.commit(None).await?;
+                    // The pipeline that asked may have been aborted since.
+                    let _ = done.send(());
+                }
                 None => {
-                    log::info!("update_receiver closed, shutting down.");
+                    log::info!(
+                        "{}update_receiver closed, shutting down.",
+                        self.scope.monitor.prefix()
+                    );
                     break Ok(());
                 }
             }
         };
-        self.uncommitted.commit(self.pipeline, None).await?;
+        self.commit(None).await?;
         outcome
+    }
+
+    async fn commit(&mut self, unfinished: Option<u64>) -> CarbonResult<()> {
+        self.uncommitted.commit(self.pipeline, &self.scope, unfinished).await
     }
 
     /// Processes updates that stand or fall together, then commits if that is due.
@@ -168,18 +228,25 @@ impl Run<'_> {
         id: &DatasourceId,
         plan: &Plan,
     ) -> Result<(), Halt> {
+        let count = updates.len() as u64;
         self.in_hand = updates.len();
-        meters::RECEIVED.inc_by(updates.len() as u64);
+        meters::RECEIVED.inc_by(count);
         for update in updates {
             if let Err(halt) = self.process(update, id, plan).await {
-                self.uncommitted.commit(self.pipeline, Some(slot)).await?;
-                return Err(halt);
+                return Err(match (self.commit(Some(slot)).await, halt) {
+                    (Err(later), Halt::Failed(first)) => both(&first, &later).into(),
+                    (Err(error), _) => error.into(),
+                    (Ok(()), halt) => halt,
+                });
             }
         }
+        self.scope.monitor.progress.send_modify(|progress| {
+            (progress.slot, progress.processed) = (Some(slot), progress.processed + count);
+        });
         if let Some(store) = &self.pipeline.additions.store {
             self.uncommitted.add(slot, checkpoint);
             if self.sources.is_idle() || self.uncommitted.is_due(store.as_ref()) {
-                self.uncommitted.commit(self.pipeline, None).await?;
+                self.commit(None).await?;
             }
         }
         Ok(())
@@ -191,19 +258,15 @@ impl Run<'_> {
         id: &DatasourceId,
         plan: &Plan,
     ) -> Result<(), Halt> {
-        let (kind, slot, started) = (update.update_type(), update.slot(), Instant::now());
-        let outcome = self.pipeline.dispatch(update, id, plan).await;
-        meters::record(kind, &outcome, started.elapsed());
+        let (kind, started) = (update.update_type(), Instant::now());
+        let (run, source) = (Arc::clone(&self.scope), id.clone());
+        let origin =
+            Arc::new(Origin { run, source, subject: update.into(), fed_to: Default::default() });
+        let outcome = self.pipeline.dispatch(&origin, plan).await;
+        meters::record(kind, outcome.has_failed, started.elapsed());
         self.in_hand -= 1;
+        outcome.into_result(self.pipeline.additions.store.is_some())?;
 
-        let has_store = self.pipeline.additions.store.is_some();
-        if let Err(failures) = outcome {
-            if has_store {
-                let cause = format!("halted before storing slot {slot}: {failures}");
-                return Err(Error::Custom(cause).into());
-            }
-            log::error!("error processing update (slot {slot}): {failures}");
-        }
         // Pipes that never wait would otherwise starve the runtime, signals included.
         tokio::task::consume_budget().await;
         let immediate = self.pipeline.shutdown_strategy == ShutdownStrategy::Immediate;
@@ -217,8 +280,14 @@ impl Run<'_> {
     }
 
     async fn undo_above(&mut self, slot: u64, checkpoint: &Checkpoint) -> CarbonResult<()> {
-        log::warn!("the chain switched forks: the blocks above slot {slot} were abandoned");
-        self.uncommitted.commit(self.pipeline, None).await?;
+        let tag = self.scope.monitor.prefix();
+        log::warn!("{tag}the chain switched forks: the blocks above slot {slot} were abandoned");
+        self.commit(None).await?;
+        self.scope.monitor.rolled_back();
+        self.scope
+            .monitor
+            .progress
+            .send_modify(|now| (now.slot, now.committed_slot) = (Some(slot), Some(slot)));
         self.pipeline.roll_back_filters(slot);
         match &mut self.pipeline.additions.store {
             Some(store) => store.rollback(checkpoint).await,

@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::Pipeline;
+use super::{Pipeline, PipelineHandle, Stage};
 use crate::error::{CarbonResult, Error};
 
 /// What happens to queued updates when a signal or the token stops the run.
@@ -34,11 +34,12 @@ pub enum Signals {
 #[derive(Clone)]
 pub(super) struct Shutdown {
     /// The user's token: someone outside asked to stop.
-    pub(super) requested: CancellationToken,
+    requested: CancellationToken,
     /// The sources' token, which a source may also cancel to stop the run.
     pub(super) stopping: CancellationToken,
-    /// The time ran out, or a second signal came.
+    /// The time ran out, a second signal came, or the handle aborted.
     pub(super) aborted: CancellationToken,
+    handle: PipelineHandle,
 }
 
 impl Shutdown {
@@ -49,8 +50,12 @@ impl Shutdown {
         let shutdown = Self {
             stopping: requested.child_token(),
             requested,
-            aborted: CancellationToken::new(),
+            aborted: pipeline.handle().0.abort.child_token(),
+            handle: pipeline.handle(),
         };
+        if shutdown.is_requested() {
+            shutdown.stopping.cancel();
+        }
         let listener = (pipeline.additions.signals == Signals::Listen)
             .then(Listener::new)
             .transpose()
@@ -59,16 +64,29 @@ impl Shutdown {
         Ok(shutdown)
     }
 
+    /// Whether someone outside asked to stop.
+    pub(super) fn is_requested(&self) -> bool {
+        self.requested.is_cancelled() || self.handle.0.stop.is_cancelled()
+    }
+
     async fn escalate(self, listener: Option<Listener>, timeout: Duration) {
         let two_signals = async {
             let Some(mut listener) = listener else { return std::future::pending().await };
             listener.next().await;
-            log::info!("shutting down; a second signal aborts");
+            log::info!("{}shutting down; a second signal aborts", self.handle.0.monitor.prefix());
             self.requested.cancel();
             listener.next().await;
         };
         let deadline = async {
-            self.stopping.cancelled().await;
+            let control = &self.handle.0;
+            self.stopping.run_until_cancelled(control.stop.cancelled()).await;
+            self.stopping.cancel();
+            control.draining.cancel();
+            control.monitor.progress.send_modify(|progress| {
+                if progress.stage == Stage::Running {
+                    progress.stage = Stage::Draining;
+                }
+            });
             tokio::time::sleep(timeout).await;
         };
         tokio::select! {

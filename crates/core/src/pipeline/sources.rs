@@ -1,14 +1,19 @@
-//! The tasks that run datasources, and the two queues that they fill.
+//! The tasks that run datasources, and the queues that they fill.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
+use futures::FutureExt;
 use tokio::{
-    sync::mpsc::{self, Receiver},
+    sync::mpsc,
     task::{self, JoinSet},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Pipeline, shutdown::Shutdown};
+use super::{
+    Pipeline,
+    feeder::{Fed, Feed},
+    shutdown::Shutdown,
+};
 use crate::{
     block::{BlockSource, Chain},
     checkpoint::Checkpoint,
@@ -16,6 +21,7 @@ use crate::{
     error::{CarbonResult, Error},
     interest::Interest,
     linker::{Linker, Step},
+    monitor::{PipelineMonitor, Queue, SourceMonitor},
 };
 
 /// A block holds thousands of updates, so few are needed to keep the pipes busy.
@@ -33,11 +39,16 @@ pub(super) enum Arrival {
     Update(Update, DatasourceId),
     /// With the position of its source in the pipeline.
     Step(Step, usize),
+    Fed(Fed),
 }
 
 pub(super) struct Sources {
-    updates: Receiver<(Update, DatasourceId)>,
-    steps: Receiver<(Step, usize)>,
+    updates: Queue<(Update, DatasourceId)>,
+    steps: Queue<(Step, usize)>,
+    feed: Option<Feed>,
+    /// One for each datasource.
+    pub(super) monitors: Vec<SourceMonitor>,
+    pipeline: Arc<PipelineMonitor>,
     tasks: JoinSet<CarbonResult<()>>,
     ids: HashMap<task::Id, DatasourceId>,
     /// Cancelled when sources have had their time to finish sending.
@@ -49,20 +60,29 @@ impl Sources {
     /// `offers` has one entry per datasource. The helper that times the closing joins `helpers`.
     pub(super) fn spawn(
         pipeline: &Pipeline,
+        feed: Option<Feed>,
         offers: Vec<Offer>,
         checkpoint: &Checkpoint,
         shutdown: &Shutdown,
         helpers: &mut JoinSet<()>,
     ) -> Self {
-        let (update_sender, updates) = mpsc::channel(pipeline.channel_buffer_size);
-        let (step_sender, steps) = mpsc::channel(QUEUED_BLOCKS);
+        let (update_sender, updates) = Queue::new(pipeline.channel_buffer_size);
+        let (step_sender, steps) = Queue::new(QUEUED_BLOCKS);
+        let monitor = Arc::clone(&pipeline.handle().0.monitor);
+        let of_feed = feed.as_ref().map(|feed| feed.queue.view("feeder"));
+        for view in [updates.view("updates"), steps.view("blocks")].into_iter().chain(of_feed) {
+            monitor.add_queue(view);
+        }
         let mut sources = Self {
+            alone: offers.len() == 1 && feed.is_none(),
             updates,
             steps,
+            feed,
+            monitors: Vec::new(),
+            pipeline: monitor,
             tasks: JoinSet::new(),
             ids: HashMap::new(),
             closing: CancellationToken::new(),
-            alone: offers.len() == 1,
         };
         // Nothing is sent on this: it closes when the last draining source returns.
         let (draining, mut drained) = mpsc::channel::<()>(1);
@@ -106,35 +126,55 @@ impl Sources {
         shutdown: &Shutdown,
         source: impl Future<Output = CarbonResult<()>> + Send + 'static,
     ) {
-        let (own_id, requested) = (id.clone(), shutdown.requested.clone());
-        let (closing, alone) = (self.closing.clone(), self.alone);
+        let (own_id, shutdown, tag) = (id.clone(), shutdown.clone(), self.pipeline.prefix());
+        let (closing, alone, monitor) =
+            (self.closing.clone(), self.alone, self.pipeline.add_source(id));
+        self.monitors.push(monitor.clone());
         let task = self.tasks.spawn(async move {
-            let Err(error) = source.await else { return Ok(()) };
+            let outcome = AssertUnwindSafe(monitor.clone().scope(source)).catch_unwind().await;
+            let outcome = outcome.unwrap_or_else(|panic| {
+                monitor.failed();
+                std::panic::resume_unwind(panic)
+            });
+            let Err(error) = outcome else {
+                monitor.finished();
+                return Ok(());
+            };
             // Sources commonly report the shutdown itself as an error.
-            if requested.is_cancelled() || closing.is_cancelled() {
-                log::warn!("datasource {own_id} stopped with: {}", error.cause_text());
+            if shutdown.is_requested() || closing.is_cancelled() {
+                log::warn!("{tag}datasource {own_id} stopped with: {}", error.cause_text());
                 return Ok(());
             }
+            monitor.failed();
             // The other sources may run for days before `run` can return this.
             if !alone {
-                log::error!("datasource {own_id} failed: {}", error.cause_text());
+                log::error!("{tag}datasource {own_id} failed: {}", error.cause_text());
             }
             Err(error)
         });
         self.ids.insert(task.id(), id.clone());
     }
 
-    /// The next arrival, or `None` when both queues are empty for good. Safe to cancel.
+    /// The next arrival, or `None` when all queues are empty for good. Safe to cancel.
     pub(super) async fn next(&mut self) -> Option<Arrival> {
         if !self.closing.is_cancelled() {
             tokio::select! {
                 biased;
-                arrival = receive(&mut self.updates, &mut self.steps) => return arrival,
+                arrival = self.receive() => return arrival,
                 () = self.closing.cancelled() => {}
             }
         }
         self.updates.close();
-        receive(&mut self.updates, &mut self.steps).await
+        self.receive().await
+    }
+
+    async fn receive(&self) -> Option<Arrival> {
+        tokio::select! {
+            Some((update, id)) = self.updates.recv() => Some(Arrival::Update(update, id)),
+            Some((step, source)) = self.steps.recv() => Some(Arrival::Step(step, source)),
+            Some(fed) = async { self.feed.as_ref()?.recv().await } => Some(Arrival::Fed(fed)),
+            else => None,
+        }
     }
 
     pub(super) fn queued_updates(&self) -> usize {
@@ -142,18 +182,28 @@ impl Sources {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.updates.is_empty() && self.steps.is_empty()
+        self.updates.len()
+            + self.steps.len()
+            + self.feed.as_ref().map_or(0, |feed| feed.queue.len())
+            == 0
     }
 
     /// Closes the queues, and counts the updates that were still in them.
-    pub(super) fn abandon(&mut self) -> usize {
+    pub(super) async fn abandon(&mut self) -> usize {
         self.closing.cancel();
         self.updates.close();
         self.steps.close();
-        let mut left = std::iter::from_fn(|| self.updates.try_recv().ok()).count();
-        while let Ok((step, _)) = self.steps.try_recv() {
+        let mut left = std::iter::from_fn(|| self.updates.try_recv()).count();
+        while let Some((step, _)) = self.steps.try_recv() {
             if let Step::Apply(block, _) = step {
                 left += block.updates().len();
+            }
+        }
+        if let Some(Feed { queue, .. }) = self.feed.take() {
+            queue.close();
+            // A feeder that has been given room is about to use it.
+            while let Ok(Some(fed)) = tokio::time::timeout(GRACE, queue.recv()).await {
+                left += usize::from(matches!(fed, Fed::Update(_)));
             }
         }
         left
@@ -179,27 +229,17 @@ impl Sources {
         }
         if !self.tasks.is_empty() {
             log::warn!(
-                "{} datasource(s) had ended but not returned, and were aborted",
+                "{}{} datasource(s) had ended but not returned, and were aborted",
+                self.pipeline.prefix(),
                 self.tasks.len()
             );
         }
-        // Not awaited: a source stuck in blocking code would hold the run for ever.
-        self.tasks.abort_all();
+        // A source stuck in blocking code would hold the run for ever.
+        let _ = tokio::time::timeout(GRACE, self.tasks.shutdown()).await;
         if failures.is_empty() {
             Ok(())
         } else {
             Err(Error::FailedToConsumeDatasource(failures.join("; ")))
         }
-    }
-}
-
-async fn receive(
-    updates: &mut Receiver<(Update, DatasourceId)>,
-    steps: &mut Receiver<(Step, usize)>,
-) -> Option<Arrival> {
-    tokio::select! {
-        Some((update, id)) = updates.recv() => Some(Arrival::Update(update, id)),
-        Some((step, source)) = steps.recv() => Some(Arrival::Step(step, source)),
-        else => None,
     }
 }

@@ -3,23 +3,58 @@
 mod carbon_surface;
 mod chains;
 mod checkpoint;
+mod concurrent;
+mod failures;
 mod filters;
 mod ingestion;
 mod interest;
+mod lifecycle;
 mod log_events;
 mod pipes;
 mod shutdown;
 mod trees;
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    mpsc::{Receiver, channel},
+};
 
 use carbon_core::{
-    datasource::TransactionUpdate, instruction::InstructionsWithMetadata,
-    pipeline::PipelineBuilder, transaction::TransactionMetadata,
+    datasource::TransactionUpdate,
+    error::CarbonResult,
+    failure::Failure,
+    instruction::InstructionsWithMetadata,
+    pipeline::{Pipeline, PipelineBuilder},
+    processor::Processor,
+    transaction::TransactionMetadata,
     transformers::extract_instructions_with_metadata,
 };
-use carbon_test_utils::{Invocation, key};
+use carbon_test_utils::{Invocation, Replay, block_details, key};
 use proptest::test_runner::{Config, RngSeed};
+
+/// A processor of anything that is a closure.
+#[derive(Clone)]
+struct With<F>(F);
+
+impl<T: Sync, F: FnMut(&T) -> CarbonResult<()> + Send> Processor<T> for With<F> {
+    async fn process(&mut self, data: &T) -> CarbonResult<()> {
+        self.0(data)
+    }
+}
+
+/// A processor of failures that notes their text, and those notes.
+fn noting() -> (impl Processor<Failure> + Send + Sync + Clone, Receiver<String>) {
+    let (sender, notes) = channel();
+    let note = move |failure: &Failure| {
+        sender.send(format!("{} {} {failure}", failure.update().slot(), failure.pipe())).unwrap();
+        Ok(())
+    };
+    (With(note), notes)
+}
+
+fn blocks(slots: impl IntoIterator<Item = u64>) -> PipelineBuilder {
+    Pipeline::builder().datasource(Replay::new(slots.into_iter().map(block_details)))
+}
 
 fn call(program: &str) -> Invocation {
     Invocation::new(key(program), program)

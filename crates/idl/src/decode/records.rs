@@ -346,7 +346,10 @@ impl<'a> Walk<'a> {
     fn warn_once(&self, program: Pubkey, undecoded: Option<&Undecoded>) {
         static REGISTERED: Once = Once::new();
         REGISTERED.call_once(|| MetricsRegistry::global().register_counter(&UNDECODED));
-        UNDECODED.inc_by(undecoded.is_some().into());
+        if let Some(undecoded) = undecoded {
+            UNDECODED.inc();
+            carbon_core::call::count_undecoded(&program, undecoded.reason.as_str());
+        }
 
         let mut warned = self.decoder.warned.lock().unwrap_or_else(PoisonError::into_inner);
         if warned.insert((program, undecoded.cloned())) {

@@ -14,11 +14,15 @@ use std::{
     time::Duration,
 };
 
-use carbon_core::metrics::{Counter, MetricsRegistry};
+use carbon_core::{
+    metrics::{Counter, MetricsRegistry},
+    monitor::SourceMonitor,
+};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use solana_commitment_config::CommitmentConfig;
+use tokio_util::task::AbortOnDropHandle;
 
 use self::pacer::Pacer;
 pub(crate) use self::{
@@ -226,6 +230,7 @@ impl Rpc {
                 tokio::time::sleep(retry.delay(number)).await;
             }
             meter.inc();
+            SourceMonitor::current().retried();
             at = next;
         }
     }
@@ -276,6 +281,13 @@ impl Rpc {
         }
         outcome
     }
+}
+
+/// Starts a fetch that dropping the result stops, and whose retries count for the calling source.
+pub(crate) fn spawn<T: Send + 'static>(
+    fetch: impl Future<Output = T> + Send + 'static,
+) -> AbortOnDropHandle<T> {
+    AbortOnDropHandle::new(tokio::spawn(SourceMonitor::current().scope(fetch)))
 }
 
 /// One error for all endpoints. Its code is that of the first that gave one.

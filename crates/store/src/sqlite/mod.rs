@@ -14,6 +14,7 @@ use std::{
 
 use async_trait::async_trait;
 use carbon_core::{
+    call::CallId,
     checkpoint::Checkpoint,
     error::{CarbonResult, Error},
     store::{Cursor, Progress, Store},
@@ -136,6 +137,11 @@ impl Store for SqliteStore {
         self.writer.staging().rows.retain(|row| row.slot != slot);
     }
 
+    fn discard_call(&mut self, call: CallId) -> CarbonResult<()> {
+        self.writer.staging().rows.retain(|row| row.call != Some(call));
+        Ok(())
+    }
+
     async fn commit(&mut self, progress: &Progress) -> CarbonResult<()> {
         let progress = progress.clone();
         let rows = std::mem::take(&mut self.writer.staging().rows);
@@ -174,6 +180,7 @@ impl Session {
         let transaction = connection.transaction_with_behavior(Immediate)?;
         schema::create_own_tables(&transaction)?;
         let (lease, checkpoint) = cursor.map(|c| Lease::take(&transaction, c)).transpose()?.unzip();
+        writer.staging().cursor = cursor.map_or("", Cursor::name).to_owned();
         let declared = writer.staging().tables.clone();
         let tables = schema::bind(&transaction, &declared)?;
         transaction.commit()?;
@@ -208,8 +215,11 @@ impl Session {
         let transaction = self.connection.transaction_with_behavior(Immediate)?;
         let first_undone = checkpoint.tip().map(|tip| tip.slot + 1).or(checkpoint.first_slot());
         if let Some((first, old_tip)) = first_undone.zip(lease.load(&transaction)?.tip()) {
-            let programs = writer.staging().programs.clone();
-            rows::undo(&transaction, &self.tables, &programs, first..=old_tip.slot)?;
+            let (programs, cursor) = {
+                let staging = writer.staging();
+                (staging.programs.clone(), staging.cursor.clone())
+            };
+            rows::undo(&transaction, &self.tables, (&programs, &cursor), first..=old_tip.slot)?;
         }
         lease.save(&transaction, checkpoint)?;
         Ok(transaction.commit()?)

@@ -13,6 +13,7 @@ use rusqlite::{
 use super::{quoted, schema::Bound};
 use crate::{
     Tally,
+    dead_letters::DEAD_LETTERS,
     error::Cause,
     record_tables::UNDECODED,
     table::{Cell, ColumnType, Row},
@@ -65,7 +66,9 @@ pub(super) fn write(db: &Connection, tables: &[Bound], rows: &[Row]) -> Result<T
         fits.into_iter().for_each(|(fit, rows)| counts.add(fit, rows));
     }
     let slots = rows.iter().map(|row| row.slot);
-    if let Some((first, last)) = slots.clone().min().zip(slots.max()) {
+    if let Some((first, last)) = slots.clone().min().zip(slots.max())
+        && tables.iter().any(|bound| bound.name == UNDECODED)
+    {
         drop_superseded(db, first..=last)?;
     }
     Ok(tally)
@@ -120,11 +123,11 @@ pub(super) fn note_loose_slots(db: &Connection, slots: &BTreeSet<u64>) -> Result
     Ok(slots.iter().try_for_each(|slot| insert.execute([slot]).map(drop))?)
 }
 
-/// Deletes the rows of `slots`. In tables that cursors share, only those of `programs`.
+/// Deletes the rows of `slots`. In tables that cursors share, only those of `programs` or `cursor`.
 pub(super) fn undo(
     db: &Connection,
     tables: &[Bound],
-    programs: &BTreeSet<String>,
+    (programs, cursor): (&BTreeSet<String>, &str),
     slots: RangeInclusive<u64>,
 ) -> Result<(), Cause> {
     let (first, last, programs) = (slots.start(), slots.end(), serde_json::to_string(programs)?);
@@ -132,6 +135,8 @@ pub(super) fn undo(
         let delete = format!("DELETE FROM {} WHERE slot BETWEEN ? AND ?", quoted(name));
         if table.program.is_some() {
             db.execute(&delete, [first, last])?;
+        } else if table.identity == DEAD_LETTERS {
+            db.execute(&format!("{delete} AND cursor = ?"), params![first, last, cursor])?;
         } else {
             let ours = format!("{delete} AND program IN (SELECT value FROM json_each(?))");
             db.execute(&ours, params![first, last, programs])?;

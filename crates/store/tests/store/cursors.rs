@@ -14,7 +14,7 @@ use serde_json::json;
 use crate::{Database, call, decoder, idl, run};
 
 /// Blocks given as slot, parent and finalized slot. Each has a decoded and an undecoded call.
-fn chain(blocks: &[(u64, u64, u64)]) -> ScriptedBlocks {
+pub(crate) fn chain(blocks: &[(u64, u64, u64)]) -> ScriptedBlocks {
     let block = |&(slot, parent, finalized): &(u64, u64, u64)| {
         let mut undecoded = call(slot, &[0]);
         undecoded.signature = [7; 64].into();
@@ -28,12 +28,12 @@ fn chain(blocks: &[(u64, u64, u64)]) -> ScriptedBlocks {
     ScriptedBlocks::new(Chain::FromSlot(10), [blocks.iter().map(block).collect()])
 }
 
-fn wide() -> serde_json::Value {
+pub(crate) fn wide() -> serde_json::Value {
     idl(&[("a", json!("u16"))], &[])
 }
 
 #[track_caller]
-fn check_slots(db: &Database, expected: &str) {
+pub(crate) fn check_slots(db: &Database, expected: &str) {
     assert_eq!(db.query("SELECT slot FROM p_ix_run ORDER BY slot"), expected);
     assert_eq!(db.query("SELECT slot FROM carbon_undecoded ORDER BY slot"), expected);
 }

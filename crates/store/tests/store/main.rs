@@ -2,6 +2,7 @@
 #![cfg(feature = "sqlite")]
 
 mod cursors;
+mod failures;
 mod naming;
 mod rows;
 
