@@ -30,9 +30,9 @@ groups:
         annotations: { summary: "{{ $labels.pipeline }} has work queued, and finishes none" }
 
       - alert: CarbonDataMissed
-        expr: increase(block_subscribe_slots_missed_total[15m]) > 0
+        expr: increase(carbon_source_slots_missed_total[15m]) > 0
         labels: { severity: page }
-        annotations: { summary: "A subscription left a gap that was not filled" }
+        annotations: { summary: "{{ $labels.source }} left a gap that was not filled" }
 
       - alert: CarbonCallsFailing
         expr: increase(carbon_pipe_failures_total[15m]) > 0

@@ -118,6 +118,10 @@ fn furthest<'a>(
         Some(slot) => (cursor.first_slot..=cursor.last_slot.saturating_add(1)).contains(&slot),
         None => cursor.first_slot <= *slots.end(),
     };
-    let own = held.iter().filter(|cursor| cursor.name.split('-').next() == Some(kind));
+    let is_own = |cursor: &&CursorStatus| match cursor.name.split('-').next() {
+        Some(named @ ("blocks" | "trusted" | "address")) => named == kind,
+        _ => cursor.proven == (kind == "blocks"),
+    };
+    let own = held.iter().filter(is_own);
     own.filter(fits).max_by_key(|cursor| cursor.last_slot)
 }

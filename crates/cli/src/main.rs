@@ -53,7 +53,7 @@ fn main() -> ExitCode {
         // The reader, such as `head`, has all that it wants.
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", without_keys(&format!("{error:#}")));
             ExitCode::FAILURE
         }
     }
@@ -75,6 +75,21 @@ fn run(command: Command) -> anyhow::Result<()> {
     // A read from a pipe that never ends must not keep a stopped run alive.
     runtime.shutdown_background();
     outcome
+}
+
+/// A URL given where a file belongs comes back in a message, so all but its host is cut.
+fn without_keys(message: &str) -> String {
+    let mask = |word: &str| match word.split_once("://") {
+        Some((scheme, rest)) if rest.contains(['/', '?', '@']) => {
+            let host = rest.split(['/', '?']).next().and_then(|it| it.rsplit('@').next());
+            format!("{scheme}://{}/…", host.unwrap_or_default())
+        }
+        _ => word
+            .split_once('?')
+            .filter(|it| it.1.contains('='))
+            .map_or(word.into(), |it| format!("{}?…", it.0)),
+    };
+    message.split(' ').map(mask).collect::<Vec<_>>().join(" ")
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

@@ -145,3 +145,37 @@ impl BlockRequest {
         Self { from_slot: None, interest }
     }
 }
+
+/// Makes a type that is a [`BlockSource`] and `Clone` a datasource too, of these kinds of update:
+/// `datasource_of_blocks!(MyBlocks, Transaction, BlockDetails)`.
+#[macro_export]
+macro_rules! datasource_of_blocks {
+    ($type:ty, $($kind:ident),*) => {
+        const _: () = {
+            use $crate::{
+                __private::{CancellationToken, Sender, async_trait},
+                datasource::{Datasource, DatasourceId, Update, UpdateType},
+            };
+
+            #[async_trait]
+            impl Datasource for $type {
+                async fn consume(
+                    &self,
+                    id: DatasourceId,
+                    sender: Sender<(Update, DatasourceId)>,
+                    token: CancellationToken,
+                ) -> $crate::error::CarbonResult<()> {
+                    $crate::ingestion::send_updates(self, id, sender, token).await
+                }
+
+                fn update_types(&self) -> Vec<UpdateType> {
+                    vec![$(UpdateType::$kind),*]
+                }
+
+                fn block_source(&self) -> Option<::std::sync::Arc<dyn $crate::block::BlockSource>> {
+                    Some(::std::sync::Arc::new(self.clone()))
+                }
+            }
+        };
+    };
+}

@@ -18,6 +18,7 @@ pub mod deserialize;
 pub mod error;
 pub mod failure;
 pub mod filter;
+pub mod follow;
 pub mod ingestion;
 pub mod instruction;
 pub mod interest;
@@ -49,6 +50,9 @@ pub use log;
 /// What macro expansions name, so that their callers need no dependency of their own.
 #[doc(hidden)]
 pub mod __private {
+    pub use async_trait::async_trait;
     pub use serde;
     pub use solana_instruction::Instruction;
+    pub use tokio::sync::mpsc::Sender;
+    pub use tokio_util::sync::CancellationToken;
 }

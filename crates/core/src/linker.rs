@@ -44,6 +44,11 @@ enum Pause {
 impl Linker {
     pub(crate) async fn run(mut self, source: &dyn BlockSource) -> CarbonResult<()> {
         self.start_at(source.chain())?;
+        self.resume(source).await
+    }
+
+    /// Goes on from the checkpoint, wherever the source itself would start.
+    pub(crate) async fn resume(mut self, source: &dyn BlockSource) -> CarbonResult<()> {
         let mut reopens = 0;
         let mut furthest = self.checkpoint.tip().map(|tip| tip.slot);
         let mut gap_below = None;
@@ -67,6 +72,12 @@ impl Linker {
     }
 
     fn start_at(&mut self, chain: Chain) -> CarbonResult<()> {
+        if self.checkpoint.tip().is_some()
+            && self.checkpoint.is_proven() == matches!(chain, Chain::Vouched(_))
+        {
+            let cause = "a cursor cannot mix blocks that hashes prove with blocks on a node's word; use another cursor";
+            return Err(Error::Custom(cause.into()));
+        }
         match (chain.first_slot(), self.checkpoint.first_slot()) {
             (Some(wanted), None) => self.checkpoint = Checkpoint::starting_at(wanted),
             (Some(wanted), Some(held)) if wanted < held => {

@@ -71,6 +71,15 @@ impl From<AccountJson> for Account {
 }
 
 impl KeyedAccount {
+    /// The account in `json`, which does not name its own address.
+    ///
+    /// # Errors
+    ///
+    /// Fails if it is malformed.
+    pub fn at(address: Pubkey, json: &str) -> serde_json::Result<Self> {
+        Ok(Self { pubkey: Parsed(address), account: serde_json::from_str(json)? })
+    }
+
     /// Its state as of `slot`: a deletion if it has no lamports.
     pub fn into_update(self, slot: u64) -> Update {
         AccountUpdate {

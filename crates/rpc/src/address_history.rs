@@ -1,24 +1,22 @@
 //! The transactions that name some addresses, slot by slot and oldest first.
 
-use std::{collections::HashSet, time::Duration};
+use std::{collections::HashSet, ops::RangeInclusive, time::Duration};
 
 use async_trait::async_trait;
 use carbon_core::{
     block::{Block, BlockRequest, BlockSource, Chain},
-    datasource::Update,
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use serde_json::json;
 use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 use tokio::sync::mpsc::Sender;
 
-use crate::{
-    Backlog, Listed, Position, Rpc, RpcError, Signatures, Transactions,
-    outbox::datasource_of_blocks,
-};
+use crate::{Backlog, Listed, Position, Rpc, RpcError, Signatures, SlotBatcher, Transactions};
+
+/// Each poll reads at least one page, of which little is new.
+const PAGE_AT_THE_TIP: usize = 100;
 
 /// A resumable source that fetches only the transactions of some addresses, which is far cheaper
 /// than whole blocks for a quiet program. Completeness rests on the node's index of addresses.
@@ -80,11 +78,32 @@ impl AddressHistory {
         self.position.clone()
     }
 
-    /// Sends the backlogs' transactions as one block per slot, and then a block for `last_slot`.
+    /// Lists by slot, not from the last signature, which a node forgets in time.
+    async fn list(
+        &self,
+        rpc: Rpc,
+        slots: RangeInclusive<u64>,
+        tip: u64,
+        page_size: usize,
+    ) -> Result<Vec<Backlog>, RpcError> {
+        let mut backlogs = Vec::new();
+        for &address in &self.addresses {
+            let listing =
+                Signatures::new(rpc.clone(), address, self.commitment).page_size(page_size);
+            backlogs.push(listing.not_behind(tip).backlog(slots.clone()).await?);
+        }
+        // A listing that runs out may have met the address's first transaction, or the node's.
+        if backlogs.iter().any(|it| !it.reached_start) {
+            rpc.check_depth(*slots.start()).await?;
+        }
+        Ok(backlogs)
+    }
+
+    /// Sends the backlogs' transactions as one block per slot.
     async fn send(
         &self,
         mut backlogs: Vec<Backlog>,
-        last_slot: u64,
+        mut batcher: SlotBatcher,
         transactions: &Transactions,
         sender: &Sender<Block>,
     ) -> CarbonResult<()> {
@@ -96,25 +115,21 @@ impl AddressHistory {
             .map_ok(|listed| transactions.start(listed))
             .try_buffered(self.concurrency)
             .boxed();
-        let send = async |slot, updates| {
-            sender.send(Block::unlinked(slot, updates)).await.map_err(Error::receiver_closed)?;
+        let send = async |block: Block| {
+            let slot = block.slot();
+            sender.send(block).await.map_err(Error::receiver_closed)?;
             self.position.set_reached(slot);
             CarbonResult::Ok(())
         };
-        let mut open = Vec::new();
         while let Some(update) = fetched.try_next().await? {
-            let Some(update) = update else { continue };
-            if let Some(slot) = open.last().map(Update::slot).filter(|&slot| slot != update.slot())
-            {
-                send(slot, std::mem::take(&mut open)).await?;
+            if let Some(block) = update.map(|it| batcher.push(it)).transpose()?.flatten() {
+                send(block).await?;
             }
-            open.push(update);
         }
-        if let Some(slot) = open.last().map(|update| update.slot()).filter(|&slot| slot < last_slot)
-        {
-            send(slot, std::mem::take(&mut open)).await?;
+        for block in batcher.finish() {
+            send(block).await?;
         }
-        send(last_slot, open).await
+        Ok(())
     }
 }
 
@@ -123,28 +138,17 @@ impl BlockSource for AddressHistory {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
         let mut next = request.from_slot.or(self.from_slot).unwrap_or(0);
         let transactions = Transactions::new(self.rpc.clone(), self.commitment, request.interest);
-        let mut newest = vec![None; self.addresses.len()];
-        let mut is_first_round = true;
+        let mut page_size = usize::MAX;
         while next <= self.to_slot {
             // Each round ends at a slot that is already final, so no slot is split between rounds.
             let tip = self.rpc.slot(self.commitment).await?;
             self.position.set_tip(tip);
             if tip >= next {
                 let last = tip.min(self.to_slot);
-                let mut backlogs = Vec::new();
-                for (&address, newest) in self.addresses.iter().zip(&mut newest) {
-                    let listing = Signatures::new(self.rpc.clone(), address, self.commitment);
-                    let backlog =
-                        listing.between(*newest, None).not_behind(tip).backlog(next..=last).await?;
-                    *newest = backlog.newest().or(*newest);
-                    backlogs.push(backlog);
-                }
-                if std::mem::take(&mut is_first_round)
-                    && backlogs.iter().any(|it| !it.reached_start)
-                {
-                    check_depth(&self.rpc, next).await?;
-                }
-                self.send(backlogs, last, &transactions, &sender).await?;
+                let list = |rpc| self.list(rpc, next..=last, tip, page_size);
+                let backlogs = self.rpc.on_one_endpoint(list).await?;
+                page_size = PAGE_AT_THE_TIP;
+                self.send(backlogs, SlotBatcher::new(next..=last), &transactions, &sender).await?;
                 next = last.saturating_add(1);
             }
             if next <= self.to_slot {
@@ -163,19 +167,7 @@ impl BlockSource for AddressHistory {
     }
 }
 
-datasource_of_blocks!(AddressHistory, Transaction);
-
-/// A listing that runs out may have met the address's first transaction, or the node's.
-async fn check_depth(rpc: &Rpc, from_slot: u64) -> Result<(), RpcError> {
-    let first: u64 = rpc.call("getFirstAvailableBlock", json!([])).await?;
-    if first <= from_slot.max(1) {
-        return Ok(());
-    }
-    Err(RpcError::new(format!(
-        "slot {from_slot} is older than this node's first block, {first}; use an archive endpoint, \
-         or start at that slot"
-    )))
-}
+carbon_core::datasource_of_blocks!(AddressHistory, Transaction);
 
 /// Takes all of the oldest slot's entries, each once, in block order where the node gives it.
 fn next_slot(backlogs: &mut [Backlog]) -> Result<Option<Vec<Listed>>, RpcError> {

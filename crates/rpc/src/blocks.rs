@@ -22,7 +22,6 @@ use tokio::{sync::mpsc::Sender, time::Instant};
 
 use crate::{
     Position, Rpc, RpcError,
-    outbox::datasource_of_blocks,
     reader::{ReadError, Reply},
     transport::{Class, Envelope, Failure, at_least_confirmed, spawn},
 };
@@ -35,7 +34,7 @@ const TRIES_FOR_A_PARENT: u32 = 3;
 /// The buckets of the RPC sources' `_milliseconds` histograms.
 pub const MILLISECOND_BUCKETS: [f64; 7] = [1.0, 10.0, 50.0, 100.0, 500.0, 1000.0, 5000.0];
 
-/// The blocks of a slot range, in order, each fetched once. Past the tip it waits for them.
+/// The blocks of a slot range, in order. Past the tip it waits for them.
 ///
 /// Failed transactions reach only the pipes that ask for them.
 #[derive(Debug, Clone)]
@@ -143,6 +142,10 @@ impl RpcBlocks {
 impl BlockSource for RpcBlocks {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
         let next = match request.from_slot.or(self.from_slot) {
+            Some(slot) if self.trusts_node => {
+                self.rpc.on_one_endpoint(|rpc| async move { rpc.check_depth(slot).await }).await?;
+                slot
+            }
             Some(slot) => slot,
             None => match (self.tip().await?, self.to_slot) {
                 (tip, Some(end)) if tip > end => {
@@ -192,7 +195,7 @@ impl BlockSource for RpcBlocks {
     }
 }
 
-datasource_of_blocks!(RpcBlocks, Transaction, BlockDetails);
+carbon_core::datasource_of_blocks!(RpcBlocks, Transaction, BlockDetails);
 
 impl Walk<'_> {
     /// Lists some slots from `from` on, and sends their blocks.
@@ -218,7 +221,7 @@ impl Walk<'_> {
         let slots: Vec<_> = slots.copied().collect::<BTreeSet<_>>().into_iter().collect();
         // One block past the end proves it, and the next is asked for only if that one is not there.
         let slots = &slots[..slots.len().min(slots.partition_point(|&slot| slot < end) + 1)];
-        if slots.is_empty() && self.previous.is_none() {
+        if slots.is_empty() && self.previous.is_none() && !source.trusts_node {
             self.refuse_pruned(last).await?;
         }
 
@@ -234,9 +237,7 @@ impl Walk<'_> {
             let fetched = fetched.map_err(|panic| Error::Custom(panic.to_string()))?;
             let Some((lineage, updates)) = fetched? else { continue };
             if !source.trusts_node && self.is_after_a_hole(&lineage)? {
-                // Asking for it also moves the transport to an endpoint that has it.
-                Fetch::of(self, lineage.parent.slot, finalized, true).run().await?;
-                self.must_exist.insert(lineage.parent.slot);
+                self.trace_back(lineage.parent.slot, finalized).await?;
                 return Ok(Page::ListFrom(self.next));
             }
             let slot = lineage.id.slot;
@@ -261,6 +262,20 @@ impl Walk<'_> {
         Ok(Page::ListFrom(cut_at.unwrap_or(&last).saturating_add(1)))
     }
 
+    /// Follows parents back from the unlisted `slot`. The first often moves the transport to an endpoint
+    /// that lists the rest, so each call goes only twice as far as the last.
+    async fn trace_back(&mut self, mut slot: u64, finalized: u64) -> Result<(), RpcError> {
+        for _ in 0..=self.must_exist.len().min(SLOTS_PER_LISTING as usize) {
+            let fetched = Fetch::of(self, slot, finalized, true).run().await?;
+            self.must_exist.insert(slot);
+            match fetched.map(|(lineage, _)| lineage.parent.slot) {
+                Some(parent) if (self.next..slot).contains(&parent) => slot = parent,
+                _ => break,
+            }
+        }
+        Ok(())
+    }
+
     /// Whether `block` builds on one that is in range and has not been sent.
     fn is_after_a_hole(&self, block: &Lineage) -> Result<bool, RpcError> {
         let Lineage { id, parent, .. } = *block;
@@ -283,7 +298,7 @@ impl Walk<'_> {
     /// Spares a walk through millions of pruned slots, to the same end.
     async fn refuse_pruned(&mut self, last_listed: u64) -> Result<(), RpcError> {
         let first: u64 = self.source.rpc.call("getFirstAvailableBlock", json!([])).await?;
-        if first > last_listed && !self.source.trusts_node {
+        if first > last_listed {
             let probe = Fetch::of(self, self.next, 0, false).run().await;
             probe.map_err(|error| {
                 error.context(format_args!(

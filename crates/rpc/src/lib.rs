@@ -8,7 +8,11 @@ mod accounts;
 #[cfg(feature = "client")]
 mod address_history;
 #[cfg(feature = "client")]
+mod batcher;
+#[cfg(feature = "client")]
 mod blocks;
+#[cfg(feature = "client")]
+mod lifeline;
 #[cfg(feature = "client")]
 mod on_chain;
 #[cfg(feature = "client")]
@@ -16,6 +20,8 @@ mod outbox;
 #[cfg(feature = "client")]
 mod position;
 pub mod reader;
+#[cfg(feature = "client")]
+mod recent;
 #[cfg(feature = "client")]
 mod signatures;
 #[cfg(feature = "client")]
@@ -29,12 +35,15 @@ mod transport;
 pub use self::{
     accounts::{KeyedAccount, ProgramAccounts},
     address_history::AddressHistory,
+    batcher::SlotBatcher,
     blocks::{MILLISECOND_BUCKETS, RpcBlocks},
+    lifeline::{Break, Lifeline, Reconnect},
     on_chain::{Deployment, deployments, on_chain_idl},
-    outbox::Outbox,
+    outbox::{Outbox, StreamOutbox, timed},
     position::Position,
+    recent::RecentKeys,
     signatures::{Backlog, Listed, Signatures},
     subscription::{Notice, Subscription, Websocket},
     transactions::{RpcTransactions, Transactions},
-    transport::{Endpoints, Retry, Rpc, RpcError},
+    transport::{Endpoints, Retry, Rpc, RpcError, innermost_cause},
 };

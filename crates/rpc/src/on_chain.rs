@@ -77,13 +77,27 @@ pub async fn on_chain_idl(rpc: &Rpc, program: &Pubkey) -> Result<String, RpcErro
 
 /// The account at `address`, if `owner` owns it. Anyone can send lamports to an unused address.
 async fn account(rpc: &Rpc, address: &Pubkey, owner: &Pubkey) -> Result<Option<Account>, RpcError> {
-    Ok(any_account(rpc, address).await?.filter(|account| account.owner == *owner))
+    Ok(rpc
+        .account(address, CommitmentConfig::confirmed())
+        .await?
+        .filter(|account| account.owner == *owner))
 }
 
-async fn any_account(rpc: &Rpc, address: &Pubkey) -> Result<Option<Account>, RpcError> {
-    let params = json!([address.to_string(), { "encoding": "base64", "commitment": "confirmed" }]);
-    let found: WithContext<Option<AccountJson>> = rpc.call("getAccountInfo", params).await?;
-    Ok(found.value.map(Into::into))
+impl Rpc {
+    /// The account at `address`, if there is one.
+    ///
+    /// # Errors
+    ///
+    /// As [`call`](Self::call).
+    pub async fn account(
+        &self,
+        address: &Pubkey,
+        commitment: CommitmentConfig,
+    ) -> Result<Option<Account>, RpcError> {
+        let params = json!([address.to_string(), { "encoding": "base64", "commitment": commitment.commitment }]);
+        let found: WithContext<Option<AccountJson>> = self.call("getAccountInfo", params).await?;
+        Ok(found.value.map(Into::into))
+    }
 }
 
 /// The bytes that a pointer of address, offset and length names. A length of 0 is all the rest.
@@ -93,7 +107,8 @@ async fn external(rpc: &Rpc, pointer: &[u8]) -> Result<Option<Vec<u8>>, RpcError
     else {
         return Ok(None);
     };
-    let data = any_account(rpc, &address.into()).await?.unwrap_or_default().data;
+    let data =
+        rpc.account(&address.into(), CommitmentConfig::confirmed()).await?.unwrap_or_default().data;
     Ok(data
         .get(offset..)
         .and_then(|rest| if length == 0 { Some(rest) } else { rest.get(..length) })

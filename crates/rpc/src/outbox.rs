@@ -4,6 +4,7 @@ use carbon_core::{
     datasource::{DatasourceId, Update},
     error::{CarbonResult, Error},
     metrics::{Counter, Histogram, MetricsRegistry, NANOSECOND_BUCKETS},
+    monitor::SourceMonitor,
 };
 use tokio::{sync::mpsc::Sender, time::Instant};
 
@@ -48,29 +49,46 @@ impl Outbox {
     }
 }
 
-/// Makes a type that is a `BlockSource` and `Clone` a datasource too.
-macro_rules! datasource_of_blocks {
-    ($type:ty, $($kind:ident),*) => {
-        #[async_trait::async_trait]
-        impl carbon_core::datasource::Datasource for $type {
-            async fn consume(
-                &self,
-                id: carbon_core::datasource::DatasourceId,
-                sender: Sender<(carbon_core::datasource::Update, carbon_core::datasource::DatasourceId)>,
-                token: tokio_util::sync::CancellationToken,
-            ) -> CarbonResult<()> {
-                carbon_core::ingestion::send_updates(self, id, sender, token).await
-            }
+/// An outbox with the metrics that Carbon's streaming sources share.
+#[derive(Debug, Clone)]
+pub struct StreamOutbox([Outbox; 3]);
 
-            fn update_types(&self) -> Vec<carbon_core::datasource::UpdateType> {
-                vec![$(carbon_core::datasource::UpdateType::$kind),*]
-            }
+impl StreamOutbox {
+    /// Each metric's name starts with `prefix`.
+    pub fn new(outbox: &Outbox, prefix: &str) -> Self {
+        let kinds = [
+            ("account_updates", "account"),
+            ("account_deletions", "account_deletion"),
+            ("transaction_updates", "transaction"),
+        ];
+        Self(kinds.map(|(counted, timed)| {
+            outbox.measured(
+                &format!("{prefix}{counted}_received_total"),
+                &format!("{prefix}{timed}_process_time_nanoseconds"),
+            )
+        }))
+    }
 
-            fn block_source(&self) -> Option<std::sync::Arc<dyn BlockSource>> {
-                Some(std::sync::Arc::new(self.clone()))
-            }
+    /// As [`Outbox::send`].
+    pub async fn send(&self, update: Update) -> CarbonResult<()> {
+        let [accounts, deletions, transactions] = &self.0;
+        match update {
+            Update::Account(_) => accounts,
+            Update::AccountDeletion(_) => deletions,
+            _ => transactions,
         }
-    };
+        .send(update)
+        .await
+    }
 }
 
-pub(crate) use datasource_of_blocks;
+/// Awaits `fetch`, and records its time in the `_milliseconds` histogram `name` of a paging source.
+pub async fn timed<T>(name: &str, fetch: impl Future<Output = T>) -> T {
+    const BUCKETS: [f64; 9] = [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
+    let (started, fetched) = (Instant::now(), fetch.await);
+    MetricsRegistry::global()
+        .histogram(name, "Time to fetch", &BUCKETS)
+        .record(started.elapsed().as_secs_f64() * 1e3);
+    SourceMonitor::current().alive();
+    fetched
+}

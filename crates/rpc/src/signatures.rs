@@ -167,7 +167,6 @@ impl Signatures {
             file: SpooledTempFile::new(BACKLOG_BYTES_IN_MEMORY),
             in_file: 0,
             loaded: Vec::new(),
-            newest: None,
             reached_start: false,
         };
         while !backlog.reached_start {
@@ -187,17 +186,11 @@ pub struct Backlog {
     in_file: usize,
     /// The oldest few, newest first.
     loaded: Vec<Listed>,
-    newest: Option<Signature>,
     /// Whether the listing went past the first slot, rather than running out.
     pub(crate) reached_start: bool,
 }
 
 impl Backlog {
-    /// The newest signature that it ever held, from which the next listing goes on.
-    pub fn newest(&self) -> Option<Signature> {
-        self.newest
-    }
-
     /// Takes the oldest, if `wanted` says so.
     ///
     /// # Errors
@@ -216,7 +209,6 @@ impl Backlog {
     fn push<'a>(&mut self, newest_first: impl Iterator<Item = &'a Listed>) -> io::Result<()> {
         let mut bytes = Vec::new();
         for listed in newest_first {
-            self.newest.get_or_insert(listed.signature);
             let numbers = [listed.slot, listed.index.unwrap_or(u64::MAX)].map(u64::to_le_bytes);
             bytes.extend(
                 [listed.signature.as_ref(), numbers.as_flattened(), &[listed.failed.into()]]

@@ -1,17 +1,12 @@
-//! A WebSocket subscription that stays up for as long as it is read.
+//! WebSocket subscriptions that stay up for as long as they are read.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashMap, ops::RangeInclusive, sync::Arc, time::Duration};
 
-use carbon_core::{
-    datasource::DatasourceDisconnection, metrics::MetricsRegistry, monitor::SourceMonitor,
-};
-use chrono::{DateTime, Utc};
 use futures::{SinkExt, StreamExt};
 use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 use tokio::{
     net::TcpStream,
-    sync::mpsc::Sender,
     time::{Instant, timeout_at},
 };
 use tokio_tungstenite::{
@@ -20,24 +15,21 @@ use tokio_tungstenite::{
 };
 
 use crate::{
-    Retry, RpcError,
+    Break, Lifeline, Reconnect, RpcError,
     accounts::Context,
-    transport::{Address, Class, Failure, NodeError},
+    transport::{Class, Failure, NodeError},
 };
 
 /// A block or an account is one message.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
-/// For an endpoint that has never been reached.
-const FIRST_CONNECTION_RETRIES: u32 = 4;
-const OWN_REQUEST: u64 = 1;
+const HEARTBEAT: &str = "slotSubscribe";
 
 /// A WebSocket endpoint, and how to stay connected to it. It has no `Debug`, since it holds keys.
 #[derive(Clone)]
 pub struct Websocket {
     url: String,
-    stall_timeout: Duration,
-    retry: Retry,
-    notifier: Option<Sender<DatasourceDisconnection>>,
+    ping_interval: Duration,
+    reconnect: Reconnect,
 }
 
 impl Websocket {
@@ -45,43 +37,39 @@ impl Websocket {
     pub fn new(url: impl Into<String>) -> Self {
         Self {
             url: url.into(),
-            stall_timeout: Duration::from_secs(30),
-            retry: Retry::default(),
-            notifier: None,
+            ping_interval: Duration::from_secs(30),
+            reconnect: Reconnect::default(),
         }
     }
 
-    /// Reconnects after this long with no notification; 30 s by default. Pings do not count.
+    /// Pings this often, so that providers keep the connection open; every 30 s by default.
     #[must_use]
-    pub fn stall_timeout(self, stall_timeout: Duration) -> Self {
-        Self { stall_timeout: stall_timeout.min(Duration::from_secs(1 << 30)), ..self }
+    pub fn ping_every(self, interval: Duration) -> Self {
+        Self {
+            ping_interval: interval.clamp(Duration::from_millis(1), Duration::from_secs(86_400)),
+            ..self
+        }
     }
 
-    /// Sets the waits between connections. Their number is not limited.
-    #[must_use]
-    pub fn retry(self, retry: Retry) -> Self {
-        Self { retry, ..self }
-    }
-
-    /// Reports each lost connection here too, once data flows again. A full channel gets no report,
-    /// since data must not wait for one; the log still does.
-    #[must_use]
-    pub fn report_disconnections(self, notifier: Sender<DatasourceDisconnection>) -> Self {
-        Self { notifier: Some(notifier), ..self }
-    }
+    crate::reconnect_options!();
 }
 
-/// One subscription at one endpoint.
+/// One or more subscriptions over one connection.
 pub struct Subscription {
-    settings: Websocket,
-    address: Address,
-    requests: Vec<Value>,
-    socket: Option<WebSocketStream<MaybeTlsStream<TcpStream>>>,
-    /// Connections in a row that brought no notification.
-    failures: u32,
-    has_connected: bool,
-    last_slot: Option<u64>,
-    lost_at: Option<DateTime<Utc>>,
+    lifeline: Lifeline,
+    ping_interval: Duration,
+    /// Methods and parameters. Each one's position is its request id.
+    requests: Vec<(String, Value)>,
+    connection: Option<Connection>,
+    /// The notification that showed an outage to be over.
+    pending: Option<Notice>,
+}
+
+struct Connection {
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    next_ping: Instant,
+    /// The position of the request, by the node's id for its subscription.
+    subscribed: HashMap<u64, usize>,
 }
 
 /// What a [`Subscription`] yields.
@@ -91,27 +79,41 @@ pub enum Notice {
     /// It has subscribed, for the first time or again. Anything after the slot here, which is the
     /// last that it knew of, may have been missed.
     Subscribed(Option<u64>),
-    /// A notification's slot and value.
-    Value(u64, Box<RawValue>),
+    /// Data flows again after an outage, which spanned these slots.
+    Resumed(RangeInclusive<u64>),
+    /// A notification.
+    #[non_exhaustive]
+    Value {
+        /// Which subscription it is for, in the order that they were added.
+        subscription: usize,
+        /// Its slot.
+        slot: u64,
+        /// Its `value`, or its whole result if that has none.
+        json: Box<RawValue>,
+    },
 }
 
 #[derive(Deserialize)]
-struct Incoming {
-    id: Option<u64>,
+struct Incoming<'a> {
+    id: Option<usize>,
+    result: Option<Value>,
     error: Option<NodeError>,
-    params: Option<Params>,
+    #[serde(borrow)]
+    params: Option<Params<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Params {
-    result: Notification,
+struct Params<'a> {
+    subscription: Option<u64>,
+    #[serde(borrow)]
+    result: &'a RawValue,
 }
 
 #[derive(Deserialize)]
-struct Notification {
+struct Notification<'a> {
     context: Option<Context>,
-    value: Option<Box<RawValue>>,
-    /// Of a slot notification.
+    #[serde(borrow)]
+    value: Option<&'a RawValue>,
     slot: Option<u64>,
 }
 
@@ -122,158 +124,162 @@ impl Subscription {
     ///
     /// Fails on a malformed URL.
     pub fn new(settings: Websocket, method: &str, params: Value) -> Result<Self, RpcError> {
-        let address = Address::parse(&settings.url, ["ws", "wss"], std::iter::empty())?;
-        let requests = vec![
-            json!({ "jsonrpc": "2.0", "id": OWN_REQUEST, "method": method, "params": params }),
-        ];
-        Ok(Self {
-            settings,
-            address,
-            requests,
-            socket: None,
-            failures: 0,
-            has_connected: false,
-            last_slot: None,
-            lost_at: None,
-        })
+        let lifeline = Lifeline::new(
+            settings.reconnect,
+            "rpc-websocket",
+            (&settings.url, ["ws", "wss"]),
+            None,
+        )?;
+        let ping_interval = settings.ping_interval;
+        Ok(Self { lifeline, ping_interval, requests: Vec::new(), connection: None, pending: None }
+            .and(method, params))
+    }
+
+    /// Adds another, on the same connection.
+    #[must_use]
+    pub fn and(mut self, method: &str, params: Value) -> Self {
+        self.requests.push((method.into(), params));
+        self
     }
 
     /// Subscribes to slots too, so that a quiet subscription is not taken for a stalled one.
     #[must_use]
-    pub fn with_heartbeat(mut self) -> Self {
-        self.requests
-            .push(json!({ "jsonrpc": "2.0", "id": OWN_REQUEST + 1, "method": "slotSubscribe" }));
-        self
+    pub fn with_heartbeat(self) -> Self {
+        self.and(HEARTBEAT, json!([]))
     }
 
-    /// The next notice, reconnecting as often as it takes.
+    /// The next notice, reconnecting as often as it takes. Safe to cancel.
     ///
     /// # Errors
     ///
-    /// Fails if the endpoint refuses the key or the subscription, or has never been reachable.
+    /// Fails if the endpoint refuses the key or a subscription, or has never been reachable.
     pub async fn next(&mut self) -> Result<Notice, RpcError> {
         loop {
-            let failure = match self.read().await {
-                Ok(notice) => return Ok(notice),
-                Err(failure) => failure,
-            };
-            self.socket = None;
-            let message = format!("{}: {}", self.address, self.address.scrub(&failure.cause));
-            let is_dead = failure.class == Class::Unreachable
-                && !self.has_connected
-                && self.failures >= FIRST_CONNECTION_RETRIES;
-            if failure.class == Class::Refused || is_dead {
-                return Err(RpcError::new(message));
-            }
-            if self.has_connected {
-                log::warn!("{message}; reconnecting");
-                MetricsRegistry::global()
-                    .counter("carbon_rpc_reconnects_total", "WebSocket connections lost")
-                    .inc();
-                self.lost_at.get_or_insert_with(Utc::now);
-            }
-            SourceMonitor::current().retried();
-            tokio::time::sleep(self.settings.retry.delay(self.failures)).await;
-            self.failures = self.failures.saturating_add(1);
-        }
-    }
-
-    async fn read(&mut self) -> Result<Notice, Failure> {
-        let patience = self.settings.stall_timeout;
-        let stalled = |_| Failure::new(Class::Passing, format!("nothing came for {patience:?}"));
-        let mut deadline = Instant::now() + patience;
-        loop {
-            let Some(socket) = &mut self.socket else {
-                timeout_at(deadline, self.connect()).await.map_err(stalled)??;
-                continue;
-            };
-            let text = match timeout_at(deadline, socket.next())
-                .await
-                .map_err(stalled)?
-                .transpose()
-                .map_err(failure)?
-            {
-                Some(Message::Text(text)) => text,
-                Some(Message::Close(_)) | None => {
-                    return Err(Failure::new(Class::Passing, "the server closed the connection"));
-                }
-                Some(_) => continue,
-            };
-            match serde_json::from_str(&text).map_err(|error| Failure::of_json(&error))? {
-                Incoming { id: Some(OWN_REQUEST) | None, error: Some(error), .. } => {
-                    return Err(error.into());
-                }
-                Incoming { id: Some(OWN_REQUEST), .. } => {
-                    return Ok(Notice::Subscribed(self.last_slot));
-                }
-                Incoming { params: Some(Params { result }), .. } => {
-                    let Some(slot) = result.context.map(|context| context.slot).or(result.slot)
-                    else {
-                        continue;
-                    };
-                    self.note_alive(slot);
-                    deadline = Instant::now() + patience;
-                    if let Some(value) = result.value {
-                        return Ok(Notice::Value(slot, value));
-                    }
-                }
-                _ => {}
+            match self.read().await {
+                Ok(Some(notice)) => return Ok(notice),
+                Ok(None) => {}
+                Err(cause) => self.reconnect(cause).await?,
             }
         }
     }
 
-    async fn connect(&mut self) -> Result<(), Failure> {
-        let config = WebSocketConfig::default()
-            .max_message_size(Some(MAX_MESSAGE_BYTES))
-            .max_frame_size(Some(MAX_MESSAGE_BYTES));
-        let connecting = tokio_tungstenite::connect_async_tls_with_config(
-            self.address.url.as_str(),
-            Some(config),
-            true,
-            Some(tls()?),
-        );
+    /// Drops the connection, and waits until it is time for the next.
+    ///
+    /// # Errors
+    ///
+    /// As [`Lifeline::broke`].
+    pub async fn reconnect(&mut self, cause: Break) -> Result<(), RpcError> {
+        self.connection = None;
+        self.lifeline.broke(cause).await
+    }
+
+    async fn read(&mut self) -> Result<Option<Notice>, Break> {
+        if self.pending.is_some() {
+            return Ok(self.pending.take());
+        }
+        let Some(connection) = &mut self.connection else {
+            let connected = self.lifeline.patiently(self.connect()).await;
+            self.connection = Some(connected?);
+            self.lifeline.connected();
+            return Ok(None);
+        };
+        let text = self.lifeline.patiently(connection.next_text(self.ping_interval)).await?;
+        let unreadable = |error| Break::from(Failure::of_json(&error));
+        let is_heartbeat =
+            |request: usize| self.requests.get(request).is_some_and(|it| it.0 == HEARTBEAT);
+        match serde_json::from_str(&text).map_err(unreadable)? {
+            Incoming { id, error: Some(error), .. } if !id.is_some_and(is_heartbeat) => {
+                Err(Failure::from(error).into())
+            }
+            Incoming { id: Some(request), result, .. } => {
+                connection.subscribed.extend(
+                    result
+                        .and_then(|id| id.as_u64())
+                        .filter(|_| request < self.requests.len())
+                        .map(|id| (id, request)),
+                );
+                Ok((request == 0).then(|| Notice::Subscribed(self.lifeline.last_slot())))
+            }
+            Incoming { params: Some(Params { subscription, result }), .. } => {
+                let Notification { context, value, slot } =
+                    serde_json::from_str(result.get()).map_err(unreadable)?;
+                let slot = context.map(|context| context.slot).or(slot);
+                let request = subscription.and_then(|id| connection.subscribed.get(&id).copied());
+                let (slot, subscription) = slot.zip(request).ok_or_else(|| {
+                    Break::Passing("a notification has no slot or no known subscription".into())
+                })?;
+                self.pending = (!is_heartbeat(subscription)).then(|| Notice::Value {
+                    subscription,
+                    slot,
+                    json: value.unwrap_or(result).to_owned(),
+                });
+                let last =
+                    self.lifeline.alive(slot).map(|outage| outage.last_slot_before_disconnect);
+                Ok(last.map(|last| Notice::Resumed(last..=slot.max(last))))
+            }
+            _ => Ok(None),
+        }
+    }
+
+    async fn connect(&self) -> Result<Connection, Break> {
+        let limit = Some(MAX_MESSAGE_BYTES);
+        let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
+        let url = self.lifeline.address.url.as_str();
+        let connecting =
+            tokio_tungstenite::connect_async_tls_with_config(url, Some(config), true, Some(tls()?));
         let (mut socket, _) = connecting.await.map_err(|error| match error {
-            tungstenite::Error::Io(error) => Failure::new(Class::Unreachable, error),
-            other => failure(other),
+            tungstenite::Error::Io(error) => Break::Unreachable(error.to_string()),
+            other => broken(other),
         })?;
-        self.has_connected = true;
-        for request in &self.requests {
-            socket.send(Message::text(request.to_string())).await.map_err(failure)?;
+        for (id, (method, params)) in self.requests.iter().enumerate() {
+            let request = json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params });
+            socket.send(Message::text(request.to_string())).await.map_err(broken)?;
         }
-        self.socket = Some(socket);
-        Ok(())
-    }
-
-    fn note_alive(&mut self, slot: u64) {
-        self.failures = 0;
-        SourceMonitor::current().alive();
-        if let Some((disconnect_time, last)) = self.lost_at.take().zip(self.last_slot) {
-            log::warn!("{}: reconnected at slot {slot}, after slot {last}", self.address);
-            let report = DatasourceDisconnection {
-                source: "rpc-websocket".into(),
-                disconnect_time,
-                last_slot_before_disconnect: last,
-                first_slot_after_reconnect: slot,
-                missed_slots: slot.saturating_sub(last).saturating_sub(1),
-            };
-            if self
-                .settings
-                .notifier
-                .as_ref()
-                .is_some_and(|notifier| notifier.try_send(report).is_err())
-            {
-                log::warn!("the channel for disconnections is full or closed");
-            }
-        }
-        self.last_slot = self.last_slot.max(Some(slot));
+        Ok(Connection {
+            socket,
+            next_ping: Instant::now() + self.ping_interval,
+            subscribed: HashMap::new(),
+        })
     }
 }
 
-fn failure(error: tungstenite::Error) -> Failure {
+impl Connection {
+    async fn next_text(
+        &mut self,
+        ping_interval: Duration,
+    ) -> Result<tungstenite::Utf8Bytes, Break> {
+        loop {
+            if self.next_ping <= Instant::now() {
+                self.next_ping = Instant::now() + ping_interval;
+                self.socket.send(Message::Ping(Vec::new().into())).await.map_err(broken)?;
+            }
+            let Ok(message) = timeout_at(self.next_ping, self.socket.next()).await else {
+                continue;
+            };
+            match message.transpose().map_err(broken)? {
+                Some(Message::Text(text)) => return Ok(text),
+                Some(Message::Close(_)) | None => {
+                    return Err(Break::Passing("the server closed the connection".into()));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+impl From<Failure> for Break {
+    fn from(Failure { class, cause, .. }: Failure) -> Self {
+        if class == Class::Refused { Self::Refused(cause) } else { Self::Passing(cause) }
+    }
+}
+
+fn broken(error: tungstenite::Error) -> Break {
     match error {
-        tungstenite::Error::Http(response) => Failure::of_status(response.status().as_u16(), None),
-        tungstenite::Error::Capacity(cause) => Failure::new(Class::Refused, cause),
-        other => Failure::new(Class::Passing, other),
+        tungstenite::Error::Http(response) => {
+            Failure::of_status(response.status().as_u16(), None).into()
+        }
+        tungstenite::Error::Capacity(cause) => Break::Refused(cause.to_string()),
+        other => Break::Passing(other.to_string()),
     }
 }
 
@@ -282,12 +288,12 @@ fn failure(error: tungstenite::Error) -> Failure {
     deprecated,
     reason = "reqwest uses this provider, and the other needs a C toolchain of its own"
 )]
-fn tls() -> Result<Connector, Failure> {
+fn tls() -> Result<Connector, Break> {
     let roots = rustls::RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
     let config = rustls::ClientConfig::builder_with_provider(
         rustls::crypto::ring::default_provider().into(),
     )
     .with_safe_default_protocol_versions()
-    .map_err(|error| Failure::new(Class::Refused, error))?;
+    .map_err(|error| Break::Refused(error.to_string()))?;
     Ok(Connector::Rustls(Arc::new(config.with_root_certificates(roots).with_no_client_auth())))
 }

@@ -31,10 +31,11 @@ const PATIENCE: Duration = Duration::from_secs(120);
 #[derive(Debug, Clone, Default)]
 pub struct Contract {
     of_accounts: bool,
-    subscription: Option<&'static str>,
+    subscription: Option<(&'static str, usize)>,
     newest_first: bool,
     endless: bool,
     offline: bool,
+    unexecuted: bool,
 }
 
 /// A source at work on a node of its own.
@@ -65,7 +66,13 @@ impl Contract {
     /// The source has no end, and gets only what happens after it has called `subscription`.
     #[must_use]
     pub fn live(self, subscription: &'static str) -> Self {
-        Self { subscription: Some(subscription), endless: true, ..self }
+        self.live_after(subscription, 1)
+    }
+
+    /// [`live`](Self::live), for a source that calls it this many times.
+    #[must_use]
+    pub fn live_after(self, subscription: &'static str, calls: usize) -> Self {
+        Self { subscription: Some((subscription, calls)), endless: true, ..self }
     }
 
     /// The source has no end.
@@ -84,6 +91,12 @@ impl Contract {
     #[must_use]
     pub fn offline(self) -> Self {
         Self { offline: true, ..self }
+    }
+
+    /// The source sees transactions before they run, so they have no meta.
+    #[must_use]
+    pub fn unexecuted(self) -> Self {
+        Self { unexecuted: true, ..self }
     }
 
     /// Runs the suite on sources that `make` gives.
@@ -209,14 +222,19 @@ impl Contract {
 
     /// What the source owes. A live source's node is filled here, once it has subscribed.
     async fn expect_of(&self, node: &MockNode) -> Vec<Update> {
-        if let Some(method) = self.subscription {
-            node.requested(method, 1).await;
+        if let Some((method, count)) = self.subscription {
+            node.requested(method, count).await;
             populate(node);
         }
         let mut expected: Vec<_> = if self.of_accounts {
             accounts().map(Update::Account).collect()
         } else {
-            node.transactions().into_iter().map(|it| Update::Transaction(it.into())).collect()
+            let mut transactions = node.transactions();
+            transactions
+                .iter_mut()
+                .filter(|_| self.unexecuted)
+                .for_each(|it| it.meta = Default::default());
+            transactions.into_iter().map(|it| Update::Transaction(it.into())).collect()
         };
         if self.newest_first {
             expected.reverse();

@@ -1,6 +1,7 @@
 //! Fixture readers, builders and doubles for testing decoders, datasources and pipelines offline.
 //!
-//! The feature `node` adds a mock node, and the contract that every datasource should keep.
+//! The feature `node` adds a mock node, and the contract that every datasource should keep. The
+//! feature `grpc` adds Yellowstone gRPC and ShredStream to that node.
 
 #[cfg(feature = "node")]
 mod contract;
@@ -16,6 +17,8 @@ pub mod sample;
 mod sources;
 mod transactions;
 
+#[cfg(feature = "grpc")]
+pub use self::node::ReplayWindow;
 #[cfg(feature = "node")]
 pub use self::{
     contract::Contract,

@@ -8,7 +8,6 @@ use carbon_core::{
     datasource::{Datasource, DatasourceId, Update, UpdateType},
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
-    metrics::{Counter, MetricsRegistry},
     monitor::SourceMonitor,
 };
 use carbon_rpc::{Notice, Outbox, Rpc, RpcBlocks, Subscription, Websocket, reader::Reply};
@@ -24,6 +23,7 @@ use crate::Filters;
 
 /// How far the slots that a node reports may run ahead of the blocks that it has finalized.
 const FINALITY_MARGIN: u64 = 150;
+const REMEDY: &str = "`LiveBlocks::fill_gaps` would fetch them";
 
 /// A block subscription that can fill its gaps.
 ///
@@ -40,6 +40,7 @@ struct Notification {
     slot: u64,
     /// Null when the node failed to read the block.
     block: Option<Box<RawValue>>,
+    err: Option<serde_json::Value>,
 }
 
 struct Follower<'a> {
@@ -50,11 +51,8 @@ struct Follower<'a> {
     wanted: Interest,
     blocks: Outbox,
     transactions: Outbox,
-    missed: &'static Counter,
     /// The first slot that has been neither sent nor reported lost.
     next: Option<u64>,
-    /// The tip just after the first subscription. Notifications from before it may still be waiting.
-    first_tip: Option<u64>,
 }
 
 impl LiveBlocks {
@@ -103,19 +101,12 @@ impl LiveBlocks {
                 "block_subscribe_transactions_processed_total",
                 "block_subscribe_transaction_process_time_nanoseconds",
             ),
-            missed: MetricsRegistry::global().counter(
-                "block_subscribe_slots_missed_total",
-                "Slots in gaps that were not filled",
-            ),
             next: None,
-            first_tip: None,
         };
         loop {
             match subscription.next().await? {
-                Notice::Value(_, json) => follower.notified(&json).await?,
-                Notice::Subscribed(last_alive) if is_filtered => {
-                    follower.resubscribed(last_alive).await?
-                }
+                Notice::Value { json, .. } => follower.notified(&json).await?,
+                Notice::Resumed(outage) if is_filtered => follower.resumed(outage).await?,
                 _ => {}
             }
         }
@@ -124,13 +115,19 @@ impl LiveBlocks {
 
 impl Follower<'_> {
     async fn notified(&mut self, json: &RawValue) -> CarbonResult<()> {
-        let Notification { slot, block } = serde_json::from_str(json.get())
+        let Notification { slot, block, err } = serde_json::from_str(json.get())
             .map_err(|error| failure(format!("a malformed notification: {error}")))?;
         if self.next.is_some_and(|next| slot < next) {
             return Ok(());
         }
         let owed_from = self.next.filter(|_| !self.is_filtered).unwrap_or(slot);
         let Some(block) = block else {
+            if err.is_some_and(|it| it.get("UnsupportedTransactionVersion").is_some()) {
+                return Err(failure(format!(
+                    "block {slot} holds a transaction of a version newer than 1"
+                )));
+            }
+            log::warn!("the node failed to read block {slot} for its subscribers");
             // Unfiltered, the node may yet repeat it, and the next block shows whether it did.
             self.next = Some(owed_from);
             return if self.is_filtered { self.fill(slot..=slot).await } else { Ok(()) };
@@ -157,29 +154,20 @@ impl Follower<'_> {
     }
 
     /// Filtered blocks do not show a gap by their parents, so the whole outage is one.
-    async fn resubscribed(&mut self, last_alive: Option<u64>) -> CarbonResult<()> {
-        let Some(rpc) = self.history else { return Ok(()) };
-        let tip = rpc.slot(self.commitment).await?;
-        match self.next.or(self.first_tip) {
-            Some(next) => {
-                self.fill(next.max(last_alive.unwrap_or(0).saturating_sub(FINALITY_MARGIN))..=tip)
-                    .await
-            }
-            None => {
-                self.first_tip = Some(tip);
-                Ok(())
-            }
+    async fn resumed(&mut self, outage: RangeInclusive<u64>) -> CarbonResult<()> {
+        if self.history.is_none() {
+            SourceMonitor::current().missed(outage, REMEDY);
+            return Ok(());
         }
+        let first = outage.start().saturating_sub(FINALITY_MARGIN).max(self.next.unwrap_or(0));
+        self.fill(first..=*outage.end()).await
     }
 
     async fn fill(&mut self, slots: RangeInclusive<u64>) -> CarbonResult<()> {
         let (first, last) = slots.into_inner();
         self.next = self.next.max(Some(last.saturating_add(1)));
         let Some(rpc) = self.history else {
-            self.missed.inc_by(last - first + 1);
-            log::error!(
-                "the subscription missed the blocks of slots {first} to {last}; `LiveBlocks::fill_gaps` would fetch them"
-            );
+            SourceMonitor::current().missed(first..=last, REMEDY);
             return Ok(());
         };
         let source =

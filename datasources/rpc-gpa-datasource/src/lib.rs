@@ -7,13 +7,11 @@ use carbon_core::{
     metrics::MetricsRegistry,
 };
 pub use carbon_rpc::{Endpoints, Rpc};
-use carbon_rpc::{Outbox, ProgramAccounts};
+use carbon_rpc::{Outbox, ProgramAccounts, timed};
 use solana_pubkey::Pubkey;
 use solana_rpc_client_types::config::RpcProgramAccountsConfig;
-use tokio::{sync::mpsc::Sender, time::Instant};
+use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
-
-const MILLISECOND_BUCKETS: [f64; 9] = [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
 
 /// Sends each account, as of the reply's slot, and ends.
 #[derive(Clone)]
@@ -64,17 +62,10 @@ impl Datasource for Snapshot {
         token: CancellationToken,
     ) -> CarbonResult<()> {
         let load = async {
-            let (registry, started) = (MetricsRegistry::global(), Instant::now());
-            let accounts =
-                ProgramAccounts::fetch(&self.rpc, &self.program_id, &self.config).await?;
-            let time = registry.histogram(
-                "rpc_gpa_fetch_duration_milliseconds",
-                "Time to fetch",
-                &MILLISECOND_BUCKETS,
-            );
-            time.record(started.elapsed().as_secs_f64() * 1e3);
+            let fetch = ProgramAccounts::fetch(&self.rpc, &self.program_id, &self.config);
+            let accounts = timed("rpc_gpa_fetch_duration_milliseconds", fetch).await?;
             let count = accounts.send(&Outbox::new(id, sender)).await?;
-            registry
+            MetricsRegistry::global()
                 .counter("rpc_gpa_accounts_processed_total", "Accounts handed over")
                 .inc_by(count);
             Ok(())

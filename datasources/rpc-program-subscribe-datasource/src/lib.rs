@@ -6,6 +6,7 @@ use async_trait::async_trait;
 use carbon_core::{
     datasource::{Datasource, DatasourceId, Update, UpdateType},
     error::{CarbonResult, Error},
+    monitor::SourceMonitor,
 };
 use carbon_rpc::{KeyedAccount, Notice, Outbox, ProgramAccounts, Subscription};
 pub use carbon_rpc::{Rpc, Websocket};
@@ -84,7 +85,7 @@ impl LiveAccounts {
             Subscription::new(self.websocket.clone(), "programSubscribe", params)?.with_heartbeat();
         loop {
             match (subscription.next().await?, &self.snapshots) {
-                (Notice::Value(slot, json), _) => {
+                (Notice::Value { slot, json, .. }, _) => {
                     let account: KeyedAccount =
                         serde_json::from_str(json.get()).map_err(|error| {
                             Error::FailedToConsumeDatasource(format!(
@@ -93,10 +94,19 @@ impl LiveAccounts {
                         })?;
                     outbox.send(account.into_update(slot)).await?;
                 }
-                (_, Some(rpc)) => {
+                (Notice::Subscribed(None), Some(rpc)) => {
                     ProgramAccounts::fetch(rpc, program, &config).await?.send(&outbox).await?;
                 }
-                (_, None) => {}
+                (Notice::Resumed(outage), Some(rpc)) => {
+                    let mut config = config.clone();
+                    config.account_config.min_context_slot = Some(*outage.end());
+                    ProgramAccounts::fetch(rpc, program, &config).await?.send(&outbox).await?;
+                }
+                (Notice::Resumed(outage), None) => {
+                    SourceMonitor::current()
+                        .missed(outage, "`LiveAccounts::with_snapshots` would make up for them");
+                }
+                _ => {}
             }
         }
     }

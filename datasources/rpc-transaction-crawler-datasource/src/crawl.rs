@@ -1,6 +1,6 @@
 //! The crawl itself.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use async_trait::async_trait;
 use carbon_core::{
@@ -13,6 +13,7 @@ use carbon_rpc::{Listed, MILLISECOND_BUCKETS, Outbox, Rpc, RpcError, Signatures,
 use futures::{TryStreamExt, stream};
 use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
+use solana_signature::Signature;
 use tokio::{sync::mpsc::Sender, time::Instant};
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +32,25 @@ pub struct TransactionCrawl {
     concurrency: usize,
     poll_interval: Duration,
     oldest_first: bool,
+}
+
+/// Polls go on from a slot. A node that is behind, or has pruned it, would not know a signature.
+#[derive(Default)]
+struct Sent {
+    newest_slot: u64,
+    of_newest_slot: HashSet<Signature>,
+    /// If so, the newest slot is past that of `until_signature`.
+    spans_slots: bool,
+}
+
+impl Sent {
+    fn note(&mut self, listed: &Listed) {
+        self.spans_slots |= !self.of_newest_slot.is_empty() && listed.slot != self.newest_slot;
+        if listed.slot > self.newest_slot {
+            (self.newest_slot, self.of_newest_slot) = (listed.slot, HashSet::new());
+        }
+        self.of_newest_slot.extend((listed.slot == self.newest_slot).then_some(listed.signature));
+    }
 }
 
 impl TransactionCrawl {
@@ -95,33 +115,31 @@ impl TransactionCrawl {
                 .between(until, before)
         };
 
-        let mut newest = None;
-        let mut pass = listing(until_signature);
+        let (mut sent, mut pass) = (Sent::default(), listing(until_signature));
         if !self.oldest_first {
             while let page = pass.next_page().await?
                 && !page.is_empty()
             {
-                newest = newest.or(page.first().map(|listed| listed.signature));
+                page.iter().for_each(|listed| sent.note(listed));
                 self.send(page.into_iter().map(Ok), &transactions, &outbox).await?;
             }
         }
         let mut has_backlog = self.oldest_first;
         loop {
             if has_backlog {
-                let mut backlog = pass.backlog(0..=u64::MAX).await?;
-                newest = backlog.newest().or(newest);
-                self.send(
-                    std::iter::from_fn(|| backlog.pop_if(|_| true).transpose()),
-                    &transactions,
-                    &outbox,
-                )
-                .await?;
+                let mut backlog = pass.backlog(sent.newest_slot..=u64::MAX).await?;
+                let known = sent.of_newest_slot.clone();
+                let listed = std::iter::from_fn(|| backlog.pop_if(|_| true).transpose())
+                    .filter(|listed| !listed.as_ref().is_ok_and(|it| known.contains(&it.signature)))
+                    .inspect(|listed| listed.iter().for_each(|it| sent.note(it)));
+                self.send(listed, &transactions, &outbox).await?;
             }
             if before.is_some() {
                 return Ok(());
             }
             tokio::time::sleep(self.poll_interval).await;
-            (pass, has_backlog) = (listing(newest.or(until_signature)).polling(), true);
+            (pass, has_backlog) =
+                (listing(until_signature.filter(|_| !sent.spans_slots)).polling(), true);
         }
     }
 

@@ -5,7 +5,9 @@ use std::{
     process::{Child, ChildStdout, Command, Stdio},
 };
 
-use carbon_pumpfun_decoder::accounts::bonding_curve::BondingCurve;
+use carbon_pumpfun_decoder::{
+    accounts::bonding_curve::BondingCurve, events::trade_event::TradeEventEvent, instructions::Sell,
+};
 use carbon_test_utils::{Invocation, MockNode, key, transaction};
 use solana_account::Account;
 
@@ -13,7 +15,11 @@ struct Example(Child, Lines<BufReader<ChildStdout>>);
 
 impl Example {
     fn start(binary: &str, args: &[&str]) -> Self {
-        let mut child = Command::new(binary).args(args).stdout(Stdio::piped()).spawn().unwrap();
+        Self::of(Command::new(binary).args(args))
+    }
+
+    fn of(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
         Self(child, lines)
     }
@@ -74,4 +80,46 @@ fn two_subscribers() {
         Example::start(env!("CARGO_BIN_EXE_two-subscribers"), &[&node.url(), "1", "4"]);
     example.prints(&["block 1", "block 2", "block 4", "3 transactions"]);
     assert_eq!(node.requests("getBlock").len(), 3);
+}
+
+#[tokio::test]
+async fn yellowstone_alerts() {
+    let (node, mint) = (MockNode::start(), key("mint"));
+    let mut example = Example::of(
+        Command::new(env!("CARGO_BIN_EXE_yellowstone-alerts"))
+            .arg(node.grpc_url())
+            .env("X_TOKEN", MockNode::KEY),
+    );
+    node.requested("geyserSubscribe", 1).await;
+    let sale = |sol: u64| {
+        let event = [
+            TradeEventEvent::DISCRIMINATOR,
+            mint.as_ref(),
+            &(sol * 1_000_000_000).to_le_bytes(),
+            &[0; 65],
+        ]
+        .concat();
+        let sell = Invocation::new(
+            carbon_pumpfun_decoder::PROGRAM_ID,
+            [Sell::DISCRIMINATOR, &[0; 16]].concat(),
+        );
+        transaction(1, sol, [sell.accounts([key("account"); 12]).emits(event)])
+    };
+    node.produce(1, [sale(9), sale(25)]);
+    example.prints(&[&format!("25 SOL of {mint}")]);
+}
+
+#[tokio::test]
+async fn two_providers() {
+    let [first, second] = [(); 2].map(|()| MockNode::start());
+    let settings = [("FIRST_URL", first.grpc_url()), ("SECOND_URL", second.grpc_url())];
+    let tokens = ["FIRST_TOKEN", "SECOND_TOKEN"].map(|name| (name, MockNode::KEY));
+    let mut example =
+        Example::of(Command::new(env!("CARGO_BIN_EXE_two-providers")).envs(settings).envs(tokens));
+    tokio::join!(first.requested("geyserSubscribe", 1), second.requested("geyserSubscribe", 1));
+    send_memo(&first, 1, "on both");
+    example.prints(&[r#""on both""#]);
+    send_memo(&second, 1, "on both");
+    send_memo(&second, 2, "on one");
+    example.prints(&[r#""on one""#]);
 }

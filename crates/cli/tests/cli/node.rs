@@ -270,3 +270,24 @@ async fn metrics_are_served_while_it_follows() {
             && !text.contains("commit_seconds_count{pipeline=\"main\"} 0")
     );
 }
+
+#[test]
+fn a_named_cursor_is_resumed_and_never_changes_its_kind() {
+    let (project, node) = (Project::new(), node_up_to(20));
+    project.ok(&index(&node, "--from-slot 1 --to-slot 5 --cursor mine"));
+    project.refuses(&index(&node, "--to-slot 8 --cursor mine --by-address"), &["cannot mix"]);
+    project.ok(&index(&node, "--to-slot 8"));
+    assert_eq!((swaps(&project), project.status()["cursors"].as_array().unwrap().len()), (6, 1));
+}
+
+#[test]
+fn a_url_in_the_wrong_place_is_not_repeated() {
+    let project = Project::new();
+    for args in [
+        "index http://me:hunter22@127.0.0.1:1/hunter22",
+        "index --idl http://127.0.0.1:1/?key=hunter22 --source blocks",
+        "index --idl sample_dex.json --source 127.0.0.1:1/?key=hunter22",
+    ] {
+        assert!(!project.refuses(args, &["127.0.0.1:1/"]).contains("hunter22"));
+    }
+}

@@ -1,6 +1,7 @@
 //! What is known of one source while it runs.
 
 use std::{
+    ops::RangeInclusive,
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -26,6 +27,7 @@ struct State {
     updates: u64,
     retries: u64,
     gaps_repaired: u64,
+    slots_missed: u64,
     last_sign_of_life: Instant,
     ended: Option<Ending>,
 }
@@ -68,6 +70,14 @@ impl SourceMonitor {
         self.change(|state| state.gaps_repaired += 1);
     }
 
+    /// Logs and counts a gap that cannot be filled. `remedy` says what would have filled it.
+    pub fn missed(&self, slots: RangeInclusive<u64>, remedy: &str) {
+        let (first, last) = slots.into_inner();
+        log::error!("a source may have missed updates of slots {first} to {last}; {remedy}");
+        let count = last.saturating_sub(first).saturating_add(1);
+        self.change(|state| state.slots_missed = state.slots_missed.saturating_add(count));
+    }
+
     pub(super) fn new() -> Self {
         Self(Some(Arc::new(Mutex::new(State {
             slot: None,
@@ -75,6 +85,7 @@ impl SourceMonitor {
             updates: 0,
             retries: 0,
             gaps_repaired: 0,
+            slots_missed: 0,
             last_sign_of_life: Instant::now(),
             ended: None,
         }))))
@@ -126,6 +137,11 @@ impl SourceMonitor {
             "carbon_source_gaps_repaired_total",
             "Gaps found and filled",
             Counter(state.gaps_repaired),
+        );
+        add(
+            "carbon_source_slots_missed_total",
+            "Slots in gaps that were not filled",
+            Counter(state.slots_missed),
         );
         let failed = state.ended == Some(Ending::Failed);
         add("carbon_source_failed", "1 if the source has failed", Gauge(failed.into()));

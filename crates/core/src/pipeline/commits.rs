@@ -51,6 +51,15 @@ impl Uncommitted {
         let Self { mut progress, since } = std::mem::take(self);
         if let Some(store) = &mut pipeline.additions.store {
             if let Some(slot) = unfinished {
+                // A finished block of that slot would lose its rows, and still be passed.
+                if progress
+                    .checkpoint
+                    .as_ref()
+                    .and_then(Checkpoint::tip)
+                    .is_some_and(|tip| tip.slot >= slot)
+                {
+                    return Ok(());
+                }
                 store.discard(slot);
                 progress.loose_slots.remove(&slot);
             }

@@ -56,8 +56,8 @@ pub struct PipelineProgress {
     pub processed: u64,
     /// The slot of the last of them. Jobs and linked pipelines may still be working on it.
     pub slot: Option<u64>,
-    /// That slot as of the last commit, when all such work had finished: the one to use as a
-    /// watermark. With no store, the only commit is at the end.
+    /// That slot as of the last commit, when all such work had finished. With no store, the only
+    /// commit is at the end, so there this cannot be an ingestion's watermark.
     pub committed_slot: Option<u64>,
 }
 

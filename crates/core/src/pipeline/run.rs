@@ -233,6 +233,9 @@ impl Run<'_> {
         meters::RECEIVED.inc_by(count);
         for update in updates {
             if let Err(halt) = self.process(update, id, plan).await {
+                if matches!(halt, Halt::Aborted) {
+                    return Err(halt);
+                }
                 return Err(match (self.commit(Some(slot)).await, halt) {
                     (Err(later), Halt::Failed(first)) => both(&first, &later).into(),
                     (Err(error), _) => error.into(),

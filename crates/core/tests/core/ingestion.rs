@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use carbon_core::{
     block::{Block, Chain, Lineage},
+    checkpoint::Checkpoint,
     error::CarbonResult,
     ingestion::{Event, Ingestion, Subscriber},
+    interest::{Interest, Wanted},
     pipeline::Pipeline,
 };
-use carbon_test_utils::{Recorder, ScriptedBlocks, block_details, block_id};
+use carbon_test_utils::{AnyData, Recorder, ScriptedBlocks, block_details, block_id};
 use tokio::{task::JoinHandle, time::timeout};
 use tokio_util::sync::CancellationToken;
 
@@ -69,7 +71,8 @@ async fn a_closed_subscriber_stops_it_even_while_another_holds_it_up() {
     tokio::time::sleep(Duration::from_secs(1)).await;
     drop(closed);
     run.await.unwrap().unwrap();
-    assert_eq!(available(&mut stuck).await, [10]);
+    assert!(matches!(stuck.recv().await, Ok(Some(Event::Block(_)))));
+    assert!(stuck.recv().await.unwrap_err().to_string().contains("stopped early"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -81,4 +84,31 @@ async fn a_failure_reaches_a_subscribed_pipeline_after_the_blocks_before_it() {
     let error = builder.build().unwrap().run().await.unwrap_err().to_string();
     assert!(error.contains("builds on block 30") && run.await.unwrap().is_err(), "{error}");
     assert_eq!(seen.notes(), ["10", "20"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subscribed_pipeline_gets_what_it_needs_or_an_error() {
+    let source = source(1..=4).with_defaults(Interest::all().with_failed(Wanted::No));
+    let with_failed = || AnyData(Some(Interest::all().with_failed(Wanted::Yes)));
+    let mut ingestion = Ingestion::new(Arc::new(source.clone())).resume(Checkpoint::restore(
+        10,
+        Some(block_id(20, 0)),
+        Vec::new(),
+    ));
+    let (mut own, seen) = (ingestion.subscribe(), Recorder::default());
+    let builder = Pipeline::builder().datasource(ingestion.subscribe()).block_details(seen.clone());
+    let mut pipeline = builder.instruction(with_failed(), seen.clone()).build().unwrap();
+    start(ingestion);
+    let (outcome, own) = tokio::join!(pipeline.run(), available(&mut own));
+    outcome.unwrap();
+    assert_eq!((seen.notes().len(), own), (4, vec![30, 40]));
+    assert!(source.requests()[0].interest.wants_failed());
+
+    let mut ingestion = Ingestion::new(Arc::new(source));
+    let late = ingestion.subscribe();
+    start(ingestion).await.unwrap().unwrap();
+    let error = crate::run(Pipeline::builder().datasource(late).instruction(with_failed(), seen))
+        .await
+        .unwrap_err();
+    assert!(error.contains("build the pipeline before"), "{error}");
 }

@@ -20,8 +20,6 @@ use super::{
     text::{Base58, Base64, FromText, Parsed, unwrap_all},
 };
 
-const VOTE_PROGRAM: Pubkey = Pubkey::from_str_const("Vote111111111111111111111111111111111111111");
-
 /// A transaction read far enough to know its keys.
 pub(super) enum Outlined<'a> {
     Binary(VersionedTransaction),
@@ -188,12 +186,4 @@ impl LookupJson {
         let Self { account_key: Parsed(account_key), writable_indexes, readonly_indexes } = self;
         MessageAddressTableLookup { account_key, writable_indexes, readonly_indexes }
     }
-}
-
-/// The validator's own rule, which is what Geyser's flag reports.
-pub(super) fn is_vote(transaction: &VersionedTransaction) -> bool {
-    let VersionedMessage::Legacy(message) = &transaction.message else { return false };
-    let [only] = message.instructions.as_slice() else { return false };
-    transaction.signatures.len() < 3
-        && message.account_keys.get(usize::from(only.program_id_index)) == Some(&VOTE_PROGRAM)
 }

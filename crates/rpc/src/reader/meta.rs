@@ -196,7 +196,11 @@ impl From<TokenBalanceJson> for TransactionTokenBalance {
         Self {
             account_index: json.account_index,
             mint: json.mint,
-            ui_token_amount: json.ui_token_amount,
+            // Nodes write a zero as null, which gRPC cannot.
+            ui_token_amount: UiTokenAmount {
+                ui_amount: json.ui_token_amount.ui_amount.or(Some(0.0)),
+                ..json.ui_token_amount
+            },
             owner: json.owner.unwrap_or_default(),
             program_id: json.program_id.unwrap_or_default(),
         }

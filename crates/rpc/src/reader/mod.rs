@@ -262,7 +262,7 @@ impl<'a> Entry<'a> {
             return Ok(None);
         }
         let transaction = outlined.finish()?;
-        let is_vote = message::is_vote(&transaction);
+        let is_vote = carbon_core::transformers::is_vote(&transaction);
         if is_vote && !interest.wants_votes() {
             return Ok(None);
         }

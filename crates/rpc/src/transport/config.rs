@@ -7,8 +7,8 @@ use std::time::Duration;
 /// It has no `Debug`, since it holds keys.
 #[derive(Clone)]
 pub struct Endpoints {
-    pub(super) urls: Vec<String>,
-    pub(super) headers: Vec<(String, String)>,
+    /// Each with its headers.
+    pub(super) urls: Vec<(String, Vec<(String, String)>)>,
     pub(super) spacing: Duration,
     pub(super) timeout: Duration,
     pub(super) max_reply_bytes: u64,
@@ -19,8 +19,7 @@ impl Endpoints {
     /// One endpoint, with the defaults.
     pub fn new(url: impl Into<String>) -> Self {
         Self {
-            urls: vec![url.into()],
-            headers: Vec::new(),
+            urls: vec![(url.into(), Vec::new())],
             spacing: Duration::ZERO,
             timeout: Duration::from_secs(60),
             max_reply_bytes: 256 << 20,
@@ -28,17 +27,19 @@ impl Endpoints {
         }
     }
 
-    /// Adds an endpoint to turn to when the one in use fails or lacks what is asked for.
+    /// Adds an endpoint to turn to when the one in use fails or lacks what is asked for. Of its
+    /// settings, only the headers are kept.
     #[must_use]
-    pub fn fallback(mut self, url: impl Into<String>) -> Self {
-        self.urls.push(url.into());
+    pub fn fallback(mut self, other: impl Into<Self>) -> Self {
+        self.urls.extend(other.into().urls);
         self
     }
 
-    /// Sends this header to every endpoint.
+    /// Sends this header to the endpoints added so far.
     #[must_use]
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
-        self.headers.push((name.into(), value.into()));
+        let header = (name.into(), value.into());
+        self.urls.iter_mut().for_each(|(_, headers)| headers.push(header.clone()));
         self
     }
 

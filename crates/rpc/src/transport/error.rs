@@ -44,6 +44,11 @@ impl From<std::io::Error> for RpcError {
     }
 }
 
+/// The text of the error at the bottom of `error`, which says the most about a connection.
+pub fn innermost_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string()
+}
+
 /// One failed attempt.
 #[derive(Debug)]
 pub(crate) struct Failure {
@@ -80,13 +85,9 @@ impl Failure {
         Self { class, cause: cause.to_string(), code: None }
     }
 
-    /// The innermost cause says the most, and never holds the URL.
     pub(super) fn of_request(error: reqwest::Error) -> Self {
         let class = if error.is_connect() { Class::Unreachable } else { Class::Passing };
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |it| it.source());
-        Self::new(class, causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::new(class, innermost_cause(&error.without_url()))
     }
 
     pub(crate) fn of_status(status: u16, retry_after: Option<Duration>) -> Self {

@@ -8,10 +8,10 @@ mod pacer;
 use std::{
     io::Write,
     sync::{
-        Arc,
+        Arc, Mutex, PoisonError,
         atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use carbon_core::{
@@ -31,7 +31,7 @@ pub(crate) use self::{
 };
 pub use self::{
     config::{Endpoints, Retry},
-    error::RpcError,
+    error::{RpcError, innermost_cause},
 };
 
 /// For failures that seldom pass, and for an endpoint that has never answered.
@@ -41,9 +41,15 @@ const MAX_THROTTLED: u32 = 100;
 /// The retry at which a request is worth a warning.
 const WARN_AT_RETRY: u32 = 5;
 
+const PRUNED: i64 = -32001;
+
 /// A JSON-RPC client that retries, paces itself and fails over. Clones share the pace.
 #[derive(Debug, Clone)]
-pub struct Rpc(Arc<Shared>);
+pub struct Rpc {
+    shared: Arc<Shared>,
+    /// The one endpoint to use, if answers must agree with each other.
+    pinned: Option<usize>,
+}
 
 #[derive(Debug)]
 struct Shared {
@@ -54,11 +60,15 @@ struct Shared {
     max_reply_bytes: u64,
     retry: Retry,
     retries: &'static Counter,
+    /// The highest tip seen and since when, at `finalized` and below it.
+    tips: Mutex<[(u64, Instant); 2]>,
+    frozen_after: Duration,
 }
 
 #[derive(Debug)]
 struct Endpoint {
     address: Address,
+    headers: HeaderMap,
     pacer: Pacer,
     has_answered: AtomicBool,
 }
@@ -114,28 +124,37 @@ impl Rpc {
     /// Fails on a malformed URL or header.
     pub fn new(endpoints: impl Into<Endpoints>) -> Result<Self, RpcError> {
         let config = endpoints.into();
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        for (name, value) in &config.headers {
-            let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
-            let (name, mut value) = parsed.ok_or_else(|| RpcError::new("a header is malformed"))?;
-            value.set_sensitive(true);
-            headers.insert(name, value);
-        }
         let client = reqwest::Client::builder()
-            .default_headers(headers)
             .connect_timeout(config.timeout.min(Duration::from_secs(10)))
             .read_timeout(config.timeout)
             // A redirect would carry the headers to another host.
             .redirect(reqwest::redirect::Policy::none())
             .build()
             .map_err(|error| RpcError::new(format!("cannot make an HTTP client: {error}")))?;
-        let endpoint = |url: &String| {
-            let values = config.headers.iter().map(|header| header.1.as_str());
-            let address = Address::parse(url, ["http", "https"], values)?;
-            Ok(Endpoint { address, pacer: Pacer::new(config.spacing), has_answered: false.into() })
+        let endpoint = |(url, given): &(String, Vec<(String, String)>)| {
+            let mut headers = HeaderMap::from_iter([(
+                CONTENT_TYPE,
+                HeaderValue::from_static("application/json"),
+            )]);
+            for (name, value) in given {
+                let parsed = name.parse::<HeaderName>().ok().zip(value.parse::<HeaderValue>().ok());
+                let (name, mut value) =
+                    parsed.ok_or_else(|| RpcError::new("a header is malformed"))?;
+                value.set_sensitive(true);
+                headers.insert(name, value);
+            }
+            let address =
+                Address::parse(url, ["http", "https"], given.iter().map(|it| it.1.as_str()))?;
+            Ok(Endpoint {
+                address,
+                headers,
+                pacer: Pacer::new(config.spacing),
+                has_answered: false.into(),
+            })
         };
-        Ok(Self(Arc::new(Shared {
+        let shared = Arc::new(Shared {
+            tips: Mutex::new([(0, Instant::now()); 2]),
+            frozen_after: config.timeout.min(Duration::from_secs(10)),
             client,
             endpoints: config.urls.iter().map(endpoint).collect::<Result<_, RpcError>>()?,
             preferred: 0.into(),
@@ -143,7 +162,8 @@ impl Rpc {
             retry: config.retry,
             retries: MetricsRegistry::global()
                 .counter("carbon_rpc_retries_total", "RPC requests sent again"),
-        })))
+        });
+        Ok(Self { shared, pinned: None })
     }
 
     /// Calls `method`. A `null` result is retried.
@@ -159,17 +179,59 @@ impl Rpc {
         self.ask(method, params, |json: &[u8]| Envelope::open(serde_json::from_slice(json))).await
     }
 
-    /// The newest slot at `commitment`.
+    /// The newest slot at `commitment`. If it stands still for 10 s, the next endpoint is preferred.
     ///
     /// # Errors
     ///
     /// As [`call`](Self::call).
     pub async fn slot(&self, commitment: CommitmentConfig) -> Result<u64, RpcError> {
-        self.call("getSlot", json!([commitment])).await
+        let slot = self.call("getSlot", json!([commitment])).await?;
+        let Shared { endpoints, preferred, tips, frozen_after, .. } = &*self.shared;
+        let tip = &mut tips.lock().unwrap_or_else(PoisonError::into_inner)
+            [usize::from(commitment.is_finalized())];
+        if slot > tip.0 {
+            *tip = (slot, Instant::now());
+        } else if endpoints.len() > 1 && tip.1.elapsed() >= *frozen_after {
+            let frozen = preferred.update(Relaxed, Relaxed, |at| (at + 1) % endpoints.len());
+            log::warn!(
+                "{} has not moved past slot {slot}; trying the next endpoint",
+                endpoints[frozen].address
+            );
+            tip.1 = Instant::now();
+        }
+        Ok(slot)
+    }
+
+    /// Runs `work` on one endpoint alone, and on each of the others if it fails.
+    pub(crate) async fn on_one_endpoint<T, F: Future<Output = Result<T, RpcError>>>(
+        &self,
+        work: impl Fn(Self) -> F,
+    ) -> Result<T, RpcError> {
+        let (first, count, mut errors) =
+            (self.shared.preferred.load(Relaxed), self.shared.endpoints.len(), Vec::new());
+        for step in 0..count {
+            match work(Self { pinned: Some((first + step) % count), ..self.clone() }).await {
+                Ok(value) => return Ok(value),
+                Err(error) => errors.push(error),
+            }
+        }
+        Err(together(errors))
+    }
+
+    /// Fails if the node has pruned any of the slots from `from_slot` on.
+    pub(crate) async fn check_depth(&self, from_slot: u64) -> Result<(), RpcError> {
+        let first: u64 = self.call("getFirstAvailableBlock", json!([])).await?;
+        if first <= from_slot.max(1) {
+            return Ok(());
+        }
+        Err(RpcError::new(format!(
+            "slot {from_slot} is older than this node's first block, {first}; use an archive endpoint, \
+             or start at that slot"
+        )))
     }
 
     pub(crate) fn retry(&self) -> Retry {
-        self.0.retry
+        self.shared.retry
     }
 
     pub(crate) async fn ask<A: Answer>(
@@ -178,10 +240,11 @@ impl Rpc {
         params: Value,
         answer: A,
     ) -> Result<A::Value, RpcError> {
-        let Shared { endpoints, preferred, retry, retries: meter, .. } = &*self.0;
+        let Shared { endpoints, preferred, retry, retries: meter, .. } = &*self.shared;
         let request =
             json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string();
-        let (answer, mut at) = (Arc::new(answer), preferred.load(Relaxed));
+        let (answer, mut at) =
+            (Arc::new(answer), self.pinned.unwrap_or_else(|| preferred.load(Relaxed)));
         // How often each endpoint has failed, and throttled. It is out when either count is spent.
         let mut tries = vec![(0, 0); endpoints.len()];
         let mut errors: Vec<Option<RpcError>> = vec![None; endpoints.len()];
@@ -189,7 +252,10 @@ impl Rpc {
             let endpoint = &endpoints[at];
             let failure = match self.attempt(endpoint, request.clone(), Arc::clone(&answer)).await {
                 Ok(value) => {
-                    preferred.store(at, Relaxed);
+                    // A request that needed no other endpoint must not undo another's choice.
+                    if self.pinned.is_some() || tries.iter().any(|&count| count != (0, 0)) {
+                        preferred.store(at, Relaxed);
+                    }
                     return Ok(value);
                 }
                 Err(failure) => failure,
@@ -218,7 +284,17 @@ impl Rpc {
             *count += 1;
 
             let mut others = (1..=endpoints.len()).map(|step| (at + step) % endpoints.len());
-            let Some(next) = others.find(|&next| errors[next].is_none()) else {
+            let Some(next) = others
+                .find(|&next| errors[next].is_none() && self.pinned.is_none_or(|it| it == next))
+            else {
+                let has_more = |error: &Option<RpcError>| {
+                    error.as_ref().and_then(RpcError::code).is_some_and(|code| code != PRUNED)
+                };
+                if errors.iter().flatten().any(|it| it.code() == Some(PRUNED))
+                    && let Some(deeper) = errors.iter().position(has_more)
+                {
+                    preferred.store(deeper, Relaxed);
+                }
                 return Err(together(errors.into_iter().flatten().collect()));
             };
             // After a 429 the pacer does the waiting.
@@ -243,7 +319,12 @@ impl Rpc {
     ) -> Result<A::Value, Failure> {
         let epoch = endpoint.pacer.turn().await;
         let fetch = async {
-            let post = self.0.client.post(endpoint.address.url.clone()).body(request);
+            let post = self
+                .shared
+                .client
+                .post(endpoint.address.url.clone())
+                .headers(endpoint.headers.clone())
+                .body(request);
             let mut response = post.send().await.map_err(Failure::of_request)?;
             endpoint.has_answered.store(true, Relaxed);
             if !response.status().is_success() {
@@ -256,7 +337,7 @@ impl Rpc {
                     seconds.map(Duration::from_secs),
                 ));
             }
-            let cap = self.0.max_reply_bytes.saturating_mul(A::ROOM);
+            let cap = self.shared.max_reply_bytes.saturating_mul(A::ROOM);
             let (mut body, mut room) = (answer.body(), cap);
             while let Some(chunk) = response.chunk().await.map_err(Failure::of_request)? {
                 let too_large = || {
@@ -290,10 +371,11 @@ pub(crate) fn spawn<T: Send + 'static>(
     AbortOnDropHandle::new(tokio::spawn(SourceMonitor::current().scope(fetch)))
 }
 
-/// One error for all endpoints. Its code is that of the first that gave one.
+/// One error for all endpoints. Its code is that of the first that had not pruned what was asked for.
 fn together(errors: Vec<RpcError>) -> RpcError {
     let messages: Vec<_> = errors.iter().map(ToString::to_string).collect();
-    RpcError::new(messages.join("; ")).with_code(errors.iter().find_map(RpcError::code))
+    RpcError::new(messages.join("; "))
+        .with_code(errors.iter().filter_map(RpcError::code).min_by_key(|&code| code == PRUNED))
 }
 
 /// Blocks and history are not served below `confirmed`.

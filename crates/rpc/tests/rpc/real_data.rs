@@ -24,6 +24,12 @@ fn check_transaction(ours: &TransactionUpdate, theirs: EncodedTransactionWithSta
         meta.rewards = Some(meta.rewards.clone().unwrap_or(Vec::new())).into();
         meta.loaded_addresses =
             Some(meta.loaded_addresses.clone().unwrap_or(Default::default())).into();
+        for balances in [&mut meta.pre_token_balances, &mut meta.post_token_balances] {
+            let OptionSerializer::Some(balances) = balances else { continue };
+            for balance in balances {
+                balance.ui_token_amount.ui_amount.get_or_insert(0.0);
+            }
+        }
         if let OptionSerializer::Some(groups) = &meta.inner_instructions {
             assert!(
                 groups

@@ -137,3 +137,24 @@ async fn no_checkpoint_passes_what_a_fed_pipeline_has_not_finished() {
     assert!(registry.run().await.unwrap_err().to_string().contains("\"next\": halted at slot 11"));
     assert!(last_slot(&db) < Some(11));
 }
+
+#[tokio::test]
+async fn a_failed_plain_update_cannot_take_a_finished_blocks_rows_with_it() {
+    for _ in 0..16 {
+        let db = Database::new();
+        let mut stray = crate::call(10, &[0, 0]);
+        stray.transaction.message = Default::default();
+        let slow = Recorder::default().slow(Duration::from_millis(2));
+        let builder =
+            db.builder(decoder(&wide())).datasource(chain(&FINAL)).instruction(AnyData(None), slow);
+        assert!(
+            run(builder.datasource(carbon_test_utils::Replay::transactions([stray])))
+                .await
+                .is_err()
+        );
+        assert_eq!(
+            db.query("SELECT slot FROM p_ix_run WHERE slot = 10") == "10",
+            last_slot(&db).is_some()
+        );
+    }
+}

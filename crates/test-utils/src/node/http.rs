@@ -23,7 +23,10 @@ pub(super) async fn serve(listener: std::net::TcpListener, shared: Arc<Shared>) 
     listener.set_nonblocking(true).expect("a new socket takes options");
     let listener = tokio::net::TcpListener::from_std(listener).expect("a runtime is running");
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    let routes = Router::new().route("/", post(call).get(websocket::upgrade)).with_state(shared);
+    let routes = Router::new().route("/", post(call).get(websocket::upgrade));
+    #[cfg(feature = "grpc")]
+    let routes = super::grpc::add_routes(routes, &shared);
+    let routes = routes.with_state(shared);
     axum::serve(listener, routes).await.expect("axum serves for ever");
 }
 

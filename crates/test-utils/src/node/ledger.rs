@@ -26,6 +26,7 @@ pub(super) struct Produced {
     pub(super) id: BlockId,
     pub(super) parent: BlockId,
     pub(super) transactions: Vec<TransactionUpdate>,
+    pub(super) writes: Vec<(Pubkey, Arc<Account>)>,
 }
 
 impl Ledger {
@@ -33,6 +34,7 @@ impl Ledger {
         &mut self,
         slot: u64,
         mut transactions: Vec<TransactionUpdate>,
+        writes: Vec<(Pubkey, Arc<Account>)>,
     ) -> Arc<Produced> {
         let tip = self.blocks.values().next_back().map(|block| block.id);
         assert!(tip.is_none_or(|tip| tip.slot < slot), "slot {slot} is not above the tip");
@@ -41,7 +43,10 @@ impl Ledger {
             (update.slot, update.index) = (slot, Some(index));
             (update.block_time, update.block_hash) = (Some(block_time(slot)), Some(id.hash));
         }
-        let block = Arc::new(Produced { id, parent, transactions });
+        for (address, account) in &writes {
+            self.set_account(*address, Arc::clone(account));
+        }
+        let block = Arc::new(Produced { id, parent, transactions, writes });
         self.blocks.insert(slot, Arc::clone(&block));
         block
     }

@@ -9,7 +9,10 @@ use solana_signature::Signature;
 use solana_transaction::versioned::TransactionVersion;
 use solana_transaction_status::UiTransactionEncoding::Base64;
 
-use super::ledger::{Ledger, mentions};
+use super::{
+    helius,
+    ledger::{Ledger, mentions},
+};
 use crate::{block_json, transaction_json};
 
 /// A result, or an error's code and message.
@@ -60,6 +63,12 @@ pub(super) fn answer(ledger: &Ledger, method: &str, params: &Value) -> Answer {
             let accounts = ledger.accounts.iter().filter(|it| selects(&program, options, it.1));
             let accounts = accounts.map(|(address, account)| keyed(address, account)).collect();
             Ok(if options["withContext"] == true { in_context(accounts) } else { accounts })
+        }
+        "getProgramAccountsV2" => {
+            helius::accounts_page(ledger, &parsed(&params[0])?, options).map(in_context)
+        }
+        "getTransactionsForAddress" => {
+            helius::transactions_page(ledger, &parsed(&params[0])?, tip, options)
         }
         _ => Err((-32601, "no such method".into())),
     }
@@ -135,7 +144,7 @@ pub(super) fn keyed(address: &Pubkey, account: &Account) -> Value {
     json!({ "pubkey": address.to_string(), "account": account_json(account) })
 }
 
-fn account_json(account: &Account) -> Value {
+pub(super) fn account_json(account: &Account) -> Value {
     json!({
         "lamports": account.lamports,
         "data": [base64_simd::STANDARD.encode_to_string(&account.data), "base64"],

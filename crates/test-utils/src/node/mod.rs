@@ -1,6 +1,9 @@
 //! A Solana node on loopback, whose chain and faults a test writes.
 
 mod faults;
+#[cfg(feature = "grpc")]
+mod grpc;
+mod helius;
 mod http;
 mod ledger;
 mod methods;
@@ -21,6 +24,8 @@ use tokio::{net::TcpSocket, sync::broadcast};
 use tokio_util::sync::CancellationToken;
 
 pub use self::faults::Fault;
+#[cfg(feature = "grpc")]
+pub use self::grpc::ReplayWindow;
 use self::{
     faults::Faults,
     ledger::{Ledger, Produced},
@@ -29,7 +34,8 @@ use self::{
 /// A subscriber that is further behind is cut off, as by a real node.
 const MAX_NOTIFICATIONS_WAITING: usize = 4_096;
 
-/// Serves JSON-RPC over HTTP and WebSocket from a thread of its own, until it is dropped.
+/// Serves JSON-RPC over HTTP and WebSocket, Helius's methods included, from a thread of its own,
+/// until it is dropped.
 ///
 /// ```
 /// use carbon_test_utils::{Fault, Invocation, MockNode, key, transaction};
@@ -75,6 +81,8 @@ struct State {
     faults: Faults,
     requests: Vec<Request>,
     compresses: bool,
+    #[cfg(feature = "grpc")]
+    grpc: grpc::Settings,
 }
 
 /// What open connections are told.
@@ -146,7 +154,20 @@ impl MockNode {
     ///
     /// If `slot` is not above the tip.
     pub fn produce(&self, slot: u64, transactions: impl IntoIterator<Item = TransactionUpdate>) {
-        let block = self.shared.state().ledger.produce(slot, transactions.into_iter().collect());
+        self.produce_with_writes(slot, transactions, []);
+    }
+
+    /// [`produce`](Self::produce), with account writes as part of the block.
+    pub fn produce_with_writes(
+        &self,
+        slot: u64,
+        transactions: impl IntoIterator<Item = TransactionUpdate>,
+        writes: impl IntoIterator<Item = (Pubkey, Account)>,
+    ) {
+        let writes =
+            writes.into_iter().map(|(address, account)| (address, Arc::new(account))).collect();
+        let block =
+            self.shared.state().ledger.produce(slot, transactions.into_iter().collect(), writes);
         self.shared.announce(Event::Block(block));
     }
 
@@ -180,6 +201,7 @@ impl MockNode {
     /// Answers the next calls of `method` with these faults, one each.
     ///
     /// `connect` stands for WebSocket handshakes, and `blockNotification` for notified blocks.
+    /// Over gRPC there are `geyserSubscribe`, `shredSubscribe`, and `grpcMessage` for each message.
     pub fn fail(&self, method: &str, faults: impl IntoIterator<Item = Fault>) {
         self.shared.state().faults.script(method, faults);
     }

@@ -15,18 +15,21 @@ use solana_pubkey::Pubkey;
 use solana_transaction_status::UiTransactionEncoding::Base64;
 
 use super::{
-    Event, Fault, Shared, http,
+    Event, Fault, Shared, helius, http,
     ledger::{Produced, mentions},
     methods::{self, parsed},
 };
 use crate::block_json;
 
+const CLOCK: Pubkey = Pubkey::from_str_const("SysvarC1ock11111111111111111111111111111111");
 const PING_EVERY: Duration = Duration::from_millis(20);
 
 enum Subscription {
     Slots,
     Blocks(Option<Pubkey>),
     Program(Pubkey, Value),
+    Account(Pubkey),
+    Transactions(Value),
 }
 
 pub(super) async fn upgrade(
@@ -51,9 +54,10 @@ async fn converse(mut socket: WebSocket, shared: &Shared) -> Option<()> {
             event = events.recv() => {
                 let event = event.ok().filter(|event| !matches!(event, Event::Disconnect))?;
                 for (id, subscription) in subscriptions.iter().enumerate() {
-                    let Some((method, result)) = notification(subscription, &event, shared) else { continue };
-                    let params = json!({ "subscription": id, "result": result });
-                    send(&mut socket, json!({ "jsonrpc": "2.0", "method": method, "params": params })).await?;
+                    for (method, result) in notifications(subscription, &event, shared) {
+                        let params = json!({ "subscription": id, "result": result });
+                        send(&mut socket, json!({ "jsonrpc": "2.0", "method": method, "params": params })).await?;
+                    }
                 }
             }
             message = socket.recv() => {
@@ -82,6 +86,8 @@ async fn subscribe(
         (_, "programSubscribe") => {
             parsed(&params[0]).map(|it| Subscription::Program(it, params[1].clone()))
         }
+        (_, "accountSubscribe") => parsed(&params[0]).map(Subscription::Account),
+        (_, "transactionSubscribe") => Ok(Subscription::Transactions(params[0].clone())),
         _ => Err((-32601, "no such method".into())),
     };
     let answer = subscription.map(|subscription| {
@@ -97,6 +103,33 @@ async fn subscribe(
         },
         _ => Some(()),
     }
+}
+
+fn notifications(
+    subscription: &Subscription,
+    event: &Event,
+    shared: &Shared,
+) -> Vec<(&'static str, Value)> {
+    let mut all = Vec::new();
+    if let Event::Block(block) = event {
+        let clock = (CLOCK, Arc::default());
+        for (address, account) in block.writes.iter().chain([&clock]) {
+            all.extend(notification(
+                subscription,
+                &Event::Account(block.id.slot, *address, Arc::clone(account)),
+                shared,
+            ));
+        }
+        if let Subscription::Transactions(filter) = subscription {
+            let notified = block
+                .transactions
+                .iter()
+                .filter_map(|it| helius::transaction_notification(it, filter));
+            all.extend(notified.map(|result| ("transactionNotification", result)));
+        }
+    }
+    all.extend(notification(subscription, event, shared));
+    all
 }
 
 fn notification(
@@ -128,6 +161,11 @@ fn notification(
             is_told.then(|| {
                 ("programNotification", in_context(*slot, methods::keyed(address, account)))
             })
+        }
+        (Subscription::Account(wanted), Event::Account(slot, address, account))
+            if wanted == address =>
+        {
+            Some(("accountNotification", in_context(*slot, methods::account_json(account))))
         }
         _ => None,
     }

@@ -176,3 +176,30 @@ async fn only_the_pipe_that_wants_failed_transactions_gets_them() {
         ("1:0".into(), "1:0 2:0".into())
     );
 }
+
+#[tokio::test]
+async fn an_archive_serves_a_pruned_range_that_starts_with_a_skip_and_trust_does_not_hide_one() {
+    let (node, archive) = (node_of([2, 5_000], 1), node_of([2, 5_000], 1));
+    node.prune_below(5_000);
+    let both = Rpc::new(endpoints(&node).fallback(archive.url())).unwrap();
+    assert_eq!(slots(&all(RpcBlocks::new(both).from_slot(1).to_slot(5_000)).await), [2, 5_000]);
+    fails(range(&node, 1, 5_000).trust_node(), &["first block, 5000"]).await;
+}
+
+#[tokio::test]
+async fn an_endpoint_whose_tip_stands_still_gives_way_to_the_next() {
+    let (frozen, healthy) = (node_of(1..=2, 1), node_of(1..=4, 1));
+    let both = Rpc::new(endpoints(&frozen).fallback(healthy.url()).timeout(500 * MS)).unwrap();
+    assert_eq!(
+        slots(&all(RpcBlocks::new(both).from_slot(1).to_slot(4).poll_every(10 * MS)).await),
+        [1, 2, 3, 4]
+    );
+}
+
+#[tokio::test]
+async fn a_long_run_of_unlisted_blocks_costs_few_listings() {
+    let node = node_of(1..=100, 1);
+    node.fail("getBlocks", repeat_n(Fault::Empty, 999));
+    assert_eq!(all(range(&node, 1, 100)).await, updates_of(&node));
+    assert!(node.requests("getBlocks").len() < 12);
+}

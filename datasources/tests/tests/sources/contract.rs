@@ -2,7 +2,15 @@
 
 use std::{fs, sync::Mutex};
 
+use carbon_core::follow::Follow;
 use carbon_file_datasource::FileDatasource;
+use carbon_helius_atlas_ws_datasource::{self as atlas, AtlasStream};
+use carbon_helius_gpa_v2_datasource::{HeliusGpaV2Config, HeliusGpaV2Datasource};
+use carbon_helius_gtfa_datasource::{
+    HeliusGtfaConfig, HeliusGtfaDatasource, HeliusHistory, SortOrder,
+};
+use carbon_helius_laserstream_datasource::{LaserStreamClientConfig, LaserStreamGeyserClient};
+use carbon_jito_shredstream_grpc_datasource::JitoShredstreamGrpcClient;
 use carbon_rpc::{AddressHistory, RpcBlocks};
 use carbon_rpc_block_crawler_datasource::RpcBlockCrawler;
 use carbon_rpc_block_subscribe_datasource::{self as block_subscribe, RpcBlockSubscribe};
@@ -13,11 +21,14 @@ use carbon_rpc_transaction_crawler_datasource::{
 };
 use carbon_stream_message_datasource::{StreamMessageClient, UnifiedMessage};
 use carbon_test_utils::{Contract, MockNode, transaction_json};
+use carbon_yellowstone_grpc_datasource::{
+    BlockFilters, GeyserBlocks, GeyserUpdates, YellowstoneGrpcGeyserClient,
+};
 use solana_rpc_client_types::config::RpcBlockSubscribeFilter;
 use solana_transaction_status::UiTransactionEncoding::Base64;
 use tokio::sync::mpsc;
 
-use crate::{PROGRAM, rpc};
+use crate::{PROGRAM, geyser, providers::atlas_transactions, rpc, websocket};
 
 const FIRST: u64 = *Contract::SLOTS.start();
 const LAST: u64 = *Contract::SLOTS.end();
@@ -108,4 +119,123 @@ async fn program_subscribe() {
         RpcProgramSubscribe::new(node.ws_url(), program_subscribe::Filters::new(PROGRAM, None))
     };
     Contract::accounts().live("programSubscribe").check(make).await;
+}
+
+#[tokio::test]
+async fn yellowstone() {
+    let client = |node: &MockNode| {
+        let (token, none) = (Some(MockNode::KEY.into()), BlockFilters::default());
+        YellowstoneGrpcGeyserClient::new(
+            node.grpc_url(),
+            token,
+            None,
+            [].into(),
+            [].into(),
+            none,
+            Default::default(),
+            None,
+            None,
+        )
+    };
+    let transactions = |node: &MockNode| YellowstoneGrpcGeyserClient {
+        transaction_filters: [("all".into(), Default::default())].into(),
+        ..client(node)
+    };
+    let blocks = |node: &MockNode| {
+        let block_filters = BlockFilters {
+            filters: [("all".into(), Default::default())].into(),
+            failed_transactions: None,
+        };
+        YellowstoneGrpcGeyserClient { block_filters, ..client(node) }
+    };
+    let live = Contract::transactions().live("geyserSubscribe");
+    let accounts = Contract::accounts().live("geyserSubscribe");
+    tokio::join!(
+        live.check(transactions),
+        live.check(blocks),
+        accounts.check(|node| GeyserUpdates::new(geyser(node)).accounts_of([PROGRAM]))
+    );
+}
+
+#[tokio::test]
+async fn yellowstone_blocks() {
+    Contract::transactions()
+        .endless()
+        .check(|node| GeyserBlocks::new(geyser(node)).from_slot(FIRST))
+        .await;
+}
+
+#[tokio::test]
+async fn follow() {
+    let make = |node: &MockNode| {
+        Follow::new(
+            RpcBlocks::new(rpc(node)).from_slot(FIRST),
+            GeyserBlocks::new(geyser(node)).finalized(),
+        )
+    };
+    Contract::transactions().endless().check(make).await;
+}
+
+#[tokio::test]
+async fn laserstream() {
+    let make = |node: &MockNode| {
+        let (token, all) =
+            (Some(MockNode::KEY.into()), [("all".into(), Default::default())].into());
+        let config = LaserStreamClientConfig {
+            from_slot: Some(FIRST),
+            replay_enabled: false,
+            ..Default::default()
+        };
+        LaserStreamGeyserClient::new(
+            node.grpc_url(),
+            token,
+            None,
+            [].into(),
+            all,
+            Default::default(),
+            config,
+        )
+    };
+    Contract::transactions().endless().check(make).await;
+}
+
+#[tokio::test]
+async fn gtfa() {
+    let contract = Contract::transactions();
+    contract.check(|node| HeliusGtfaDatasource::new(node.url(), PROGRAM)).await;
+    contract.check(|node| HeliusHistory::new(rpc(node), PROGRAM).to_slot(LAST)).await;
+    let backwards = HeliusGtfaConfig::new(Some(SortOrder::Desc), Some(7), None, None, None);
+    contract
+        .newest_first()
+        .check(|node| HeliusGtfaDatasource::new_with_config(node.url(), PROGRAM, backwards.clone()))
+        .await;
+}
+
+#[tokio::test]
+async fn gpa_v2() {
+    let config = HeliusGpaV2Config::new(None, None, Some(7));
+    Contract::accounts()
+        .check(|node| HeliusGpaV2Datasource::new_with_config(node.url(), PROGRAM, config.clone()))
+        .await;
+}
+
+#[tokio::test]
+async fn atlas() {
+    let make = |node: &MockNode| AtlasStream::new(websocket(node), atlas_transactions());
+    Contract::transactions().live("transactionSubscribe").check(make).await;
+    let filters =
+        atlas::Filters::new((1..=40).map(|number| [number; 32].into()).collect(), None).unwrap();
+    Contract::accounts()
+        .live_after("accountSubscribe", 41)
+        .check(|node| AtlasStream::new(websocket(node), filters.clone()))
+        .await;
+}
+
+#[tokio::test]
+async fn jito() {
+    Contract::transactions()
+        .live("shredSubscribe")
+        .unexecuted()
+        .check(|node| JitoShredstreamGrpcClient::new(node.grpc_url()))
+        .await;
 }

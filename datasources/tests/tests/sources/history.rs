@@ -6,13 +6,14 @@ use carbon_core::{
     interest::{Interest, Wanted},
     pipeline::Pipeline,
 };
-use carbon_rpc::{AddressHistory, Signatures};
+use carbon_rpc::{AddressHistory, Rpc, Signatures};
 use carbon_rpc_transaction_crawler_datasource::{Filters, TransactionCrawl};
 use carbon_test_utils::{AnyData, Fault, Invocation, MockNode, Recorder, key, sample, transaction};
 use solana_commitment_config::CommitmentConfig;
 
 use crate::{
-    MS, PROGRAM, Running, all, call, fails, node_of, places, produce, rpc, slots, updates_of,
+    MS, PROGRAM, Running, all, call, endpoints, fails, node_of, places, produce, rpc, slots,
+    updates_of,
 };
 
 fn crawl(node: &MockNode) -> TransactionCrawl {
@@ -122,4 +123,30 @@ async fn a_history_that_the_node_has_pruned_is_refused() {
     let source = AddressHistory::new(rpc(&node), [PROGRAM]).to_slot(9);
     assert_eq!(fails(source.clone().from_slot(3), &["slot 3", "first block, 5"]).await, [0; 0]);
     assert_eq!(slots(&all(source.from_slot(5)).await), [5, 6, 7, 8, 9]);
+}
+
+#[tokio::test]
+async fn the_listing_and_its_depth_come_from_one_endpoint_that_is_deep_enough() {
+    let (node, archive) = (node_of(1..=9, 1), node_of(1..=9, 1));
+    node.prune_below(5);
+    node.fail("getFirstAvailableBlock", [Fault::Status(503)]);
+    let both = Rpc::new(endpoints(&node).fallback(archive.url())).unwrap();
+    assert_eq!(
+        slots(&all(AddressHistory::new(both, [PROGRAM]).from_slot(3).to_slot(6)).await),
+        [3, 4, 5, 6]
+    );
+}
+
+#[tokio::test]
+async fn polls_outlive_the_last_signature_and_notice_slots_pruned_unseen() {
+    let node = node_of([1, 2], 1);
+    let mut by_slot = Running::start(AddressHistory::new(rpc(&node), [PROGRAM]).poll_every(MS));
+    let mut crawler = Running::start(crawl(&node).oldest_first());
+    assert_eq!((by_slot.slots(2).await, crawler.slots(2).await), (vec![1, 2], vec![1, 2]));
+    node.prune_below(3);
+    produce(&node, [3], 1);
+    assert_eq!((by_slot.slots(1).await, crawler.slots(1).await), (vec![3], vec![3]));
+    node.prune_below(9);
+    produce(&node, [5, 9], 1);
+    assert!(by_slot.end().await.1.unwrap().contains("slot 4 is older"));
 }

@@ -2,7 +2,12 @@
 
 mod blocks;
 mod contract;
+mod follow;
+mod geyser;
 mod history;
+mod logs;
+mod providers;
+mod real_streams;
 mod subscriptions;
 mod transport;
 
@@ -14,6 +19,7 @@ use carbon_core::{
 };
 use carbon_rpc::{Endpoints, Retry, Rpc, Websocket};
 use carbon_test_utils::{Contract, Invocation, MockNode, transaction};
+use carbon_yellowstone_grpc_datasource::Geyser;
 use solana_pubkey::Pubkey;
 use tokio::{sync::mpsc, task::JoinHandle};
 use tokio_util::sync::CancellationToken;
@@ -34,6 +40,10 @@ fn rpc(node: &MockNode) -> Rpc {
 
 fn websocket(node: &MockNode) -> Websocket {
     Websocket::new(node.ws_url()).retry(QUICK)
+}
+
+fn geyser(node: &MockNode) -> Geyser {
+    Geyser::new(node.grpc_url()).token(MockNode::KEY).retry(QUICK)
 }
 
 fn call(slot: u64, index: u64) -> TransactionUpdate {

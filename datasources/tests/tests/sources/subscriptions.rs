@@ -41,7 +41,7 @@ fn sizes(updates: &[Update]) -> Vec<usize> {
 }
 
 /// Does `work` while the node has no subscriber to `method`, and waits until it has one again.
-async fn during_an_outage(node: &MockNode, method: &str, work: impl FnOnce()) {
+pub(crate) async fn during_an_outage(node: &MockNode, method: &str, work: impl FnOnce()) {
     let (connections, subscriptions) =
         (node.requests("connect").len(), node.requests(method).len());
     node.fail("connect", repeat_n(Fault::Status(503), 10));
@@ -134,13 +134,15 @@ async fn a_server_that_only_pings_is_a_stall() {
 }
 
 #[tokio::test]
-async fn a_refused_key_or_method_fails_at_once() {
+async fn a_refused_key_or_method_fails_at_once_and_a_server_that_never_lets_in_after_a_while() {
     let node = MockNode::start();
     node.fail("connect", [Fault::Status(401)]);
     fails(all_blocks(websocket(&node)), &["HTTP 401; check the key"]).await;
     node.fail(METHOD, [Fault::Error(-32601)]);
     fails(all_blocks(websocket(&node)), &["-32601"]).await;
     assert_eq!(node.requests("connect").len(), 2);
+    node.fail("connect", repeat_n(Fault::Status(502), 99));
+    fails(all_blocks(websocket(&node)), &["HTTP 502"]).await;
 }
 
 #[tokio::test]
@@ -167,7 +169,10 @@ async fn snapshots_close_the_gaps_of_an_account_subscription() {
     node.set_account(key("a"), account(10 << 20));
     assert_eq!(sizes(&running.take(1).await), [10 << 20]);
     during_an_outage(&node, "programSubscribe", || node.set_account(key("a"), account(3))).await;
+    node.requested("slotSubscribe", 2).await;
+    produce(&node, [2], 0);
     assert_eq!(sizes(&running.take(1).await), [3]);
+    assert_eq!(node.requests("getProgramAccounts")[1].params[1]["minContextSlot"], 2);
 }
 
 #[tokio::test]

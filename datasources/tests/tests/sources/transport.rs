@@ -96,12 +96,8 @@ async fn headers_are_sent_and_gzip_is_read() {
     node.compress();
     assert_eq!(tip(&Rpc::new(endpoints(&node).header("x-token", "abc")).unwrap()).await, Ok(5));
     let headers = &node.requests("getSlot")[0].headers;
-    assert!(
-        ["x-token: abc", "accept-encoding: gzip"]
-            .iter()
-            .all(|it| headers.contains(&it.to_string())),
-        "{headers:?}"
-    );
+    let has = |start| headers.iter().any(|it| it.starts_with(start));
+    assert!(has("x-token: abc") && has("accept-encoding: gzip"), "{headers:?}");
 }
 
 #[tokio::test]
@@ -134,4 +130,22 @@ fn no_key_shows_in_debug_text_or_in_the_refusal_of_a_url() {
     let refused = Rpc::new("ftp://127.0.0.1/hunter22").unwrap_err().to_string();
     assert!(shown.starts_with("Ok") && refused.contains("http://"));
     assert!(!(shown + &refused).contains("hunter22"));
+}
+
+#[tokio::test]
+async fn a_fallback_gets_only_its_own_headers() {
+    let (first, second) = (node_of([5], 0), node_of([6], 0));
+    first.fail("getSlot", [Fault::Status(403)]);
+    let both = endpoints(&first)
+        .header("x-first", "1")
+        .fallback(endpoints(&second).header("x-second", "2"));
+    assert_eq!(tip(&Rpc::new(both).unwrap()).await, Ok(6));
+    let own: Vec<_> = second
+        .requests("getSlot")
+        .remove(0)
+        .headers
+        .into_iter()
+        .filter(|it| it.starts_with("x-"))
+        .collect();
+    assert_eq!(own, ["x-second: 2"]);
 }

@@ -1,5 +1,8 @@
 //! Conversions between the Solana crates' transaction types and ours.
 
+#[cfg(feature = "yellowstone")]
+pub mod yellowstone;
+
 use std::sync::Arc;
 
 use solana_instruction::AccountMeta;
@@ -7,6 +10,7 @@ use solana_message::{
     VersionedMessage, compiled_instruction::CompiledInstruction, v0::LoadedAddresses,
 };
 use solana_pubkey::Pubkey;
+use solana_transaction::versioned::VersionedTransaction;
 use solana_transaction_context::transaction::TransactionReturnData;
 use solana_transaction_status::{
     InnerInstruction, InnerInstructions, TransactionStatusMeta, TransactionTokenBalance,
@@ -135,4 +139,14 @@ fn return_data(returned: UiTransactionReturnData) -> CarbonResult<TransactionRet
         program_id: key(&returned.program_id)?,
         data: data.map_err(|_| Error::Custom("return data is not base64".into()))?,
     })
+}
+
+/// Whether it is a vote, by the validator's own rule, which is what Geyser's flag reports.
+pub fn is_vote(transaction: &VersionedTransaction) -> bool {
+    const VOTE_PROGRAM: Pubkey =
+        Pubkey::from_str_const("Vote111111111111111111111111111111111111111");
+    let VersionedMessage::Legacy(message) = &transaction.message else { return false };
+    let [only] = message.instructions.as_slice() else { return false };
+    transaction.signatures.len() < 3
+        && message.account_keys.get(usize::from(only.program_id_index)) == Some(&VOTE_PROGRAM)
 }

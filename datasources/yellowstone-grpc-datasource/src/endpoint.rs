@@ -1,0 +1,71 @@
+//! Where a Geyser server is, and how to stay connected to it.
+
+use std::time::Duration;
+
+use carbon_rpc::{Break, Lifeline, Reconnect, Retry, RpcError};
+use yellowstone_grpc_client::{GeyserGrpcBuilderError, GeyserGrpcClient};
+
+use crate::YellowstoneGrpcClientConfig;
+
+/// A Yellowstone gRPC endpoint. It has no `Debug`, since it holds a token.
+#[derive(Clone)]
+pub struct Geyser {
+    url: String,
+    token: Option<String>,
+    config: YellowstoneGrpcClientConfig,
+    reconnect: Reconnect,
+}
+
+impl Geyser {
+    /// The endpoint at `url`. TLS is used unless that starts with `http://`.
+    pub fn new(url: impl Into<String>) -> Self {
+        let url = url.into().trim().to_owned();
+        let url = if url.contains("://") { url } else { format!("https://{url}") };
+        Self {
+            url,
+            token: None,
+            config: YellowstoneGrpcClientConfig::default(),
+            reconnect: Reconnect::default(),
+        }
+    }
+
+    /// Sends this as `x-token`.
+    #[must_use]
+    pub fn token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(token.into()), ..self }
+    }
+
+    /// Sets compression, timeouts, TLS and the largest message.
+    #[must_use]
+    pub fn config(mut self, mut config: YellowstoneGrpcClientConfig) -> Self {
+        if let Some(backoff) = config.reconnect.take().map(|it| it.backoff) {
+            let retry =
+                Retry::new(backoff.max_retries, backoff.initial_interval, Duration::from_secs(10));
+            self = self.retry(retry.multiplier(backoff.multiplier));
+        }
+        Self { config, ..self }
+    }
+
+    carbon_rpc::reconnect_options!();
+
+    pub(crate) fn lifeline(&self) -> Result<Lifeline, RpcError> {
+        Lifeline::new(
+            self.reconnect.clone(),
+            "yellowstone-grpc",
+            (&self.url, ["http", "https"]),
+            self.token.as_deref(),
+        )
+    }
+
+    pub(crate) async fn connect(&self) -> Result<GeyserGrpcClient, Break> {
+        let builder = GeyserGrpcClient::build_from_shared(self.url.clone())
+            .and_then(|builder| builder.x_token(self.token.as_deref().map(str::trim)))
+            .and_then(|builder| self.config.geyser_config_builder(builder));
+        let cause = |error: GeyserGrpcBuilderError| carbon_rpc::innermost_cause(&error);
+        let mut builder = builder.map_err(|error| Break::Refused(cause(error)))?;
+        if let Some(token) = &mut builder.x_token {
+            token.set_sensitive(true);
+        }
+        builder.connect().await.map_err(|error| Break::Unreachable(cause(error)))
+    }
+}
