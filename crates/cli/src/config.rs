@@ -22,7 +22,8 @@ pub(crate) const DEFAULT_DB: &str = "carbon.db";
 const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict, \
-    by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries, metrics";
+    by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries, metrics, \
+    live, live_token, accounts, snapshot_every, index";
 
 /// The settings, with relative paths taken from the file's folder.
 #[derive(Default)]
@@ -31,6 +32,7 @@ pub(crate) struct Config {
     pub(crate) source: Vec<PathBuf>,
     pub(crate) db: Option<PathBuf>,
     pub(crate) metrics: Option<std::net::SocketAddr>,
+    pub(crate) index: Vec<carbon_store::Index>,
     pub(crate) crawl: Crawl,
     pub(crate) connection: Connection,
 }
@@ -90,6 +92,19 @@ impl Config {
             "metrics" => {
                 let address = text(value)?.parse().ok();
                 self.metrics = Some(address.context("expected an address like 127.0.0.1:9464")?);
+            }
+            "index" => {
+                self.index = texts(value)?
+                    .iter()
+                    .map(|it| it.parse())
+                    .collect::<Result<_, &str>>()
+                    .map_err(|cause| anyhow!(cause))?
+            }
+            "live" => self.crawl.live = Some(text(value)?),
+            "live_token" => self.crawl.live_token = Some(text(value)?),
+            "accounts" => self.crawl.accounts = Some(flag(value)?),
+            "snapshot_every" => {
+                self.crawl.snapshot_every = Some(number(value, "seconds, above 0")?)
             }
             "by_address" => self.crawl.by_address = Some(flag(value)?),
             "trust_node" => self.crawl.trust_node = Some(flag(value)?),

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, ensure};
 use carbon_idl::{IdlSpec, model::Program};
 use carbon_rpc::{Endpoints, Retry, Rpc};
 use solana_pubkey::Pubkey;
@@ -98,12 +98,4 @@ pub(crate) async fn load_idl(spec: &IdlSpec, node: Option<&Rpc>) -> anyhow::Resu
 
 pub(crate) fn is_url(path: &Path) -> bool {
     path.to_string_lossy().contains("://")
-}
-
-/// The message leaves the URL out, since it may hold a key.
-pub(crate) fn refuse_url(path: &Path, what: &str, expected: &str) -> anyhow::Result<()> {
-    if is_url(path) {
-        bail!("{what} is a URL, but must be {expected}");
-    }
-    Ok(())
 }

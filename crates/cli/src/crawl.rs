@@ -3,15 +3,12 @@
 use std::ops::RangeInclusive;
 
 use anyhow::ensure;
-use carbon_core::{datasource::DatasourceId, pipeline::PipelineBuilder};
-use carbon_idl::Decoder;
-use carbon_rpc::{AddressHistory, Position, Rpc, RpcBlocks};
 use carbon_store::CursorStatus;
-use solana_commitment_config::CommitmentConfig;
 
 use crate::selection::Selection;
 
-const DEFAULT_CONCURRENCY: u16 = 8;
+/// Separates a cursor's name from the programs that are being backfilled for it.
+pub(crate) const BACKFILL_MARK: char = '+';
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "RPC")]
@@ -31,6 +28,18 @@ pub(crate) struct Crawl {
     /// The checkpoint to go on from [default: the one that holds --from-slot, or a new one]
     #[arg(long, value_name = "NAME")]
     pub(crate) cursor: Option<String>,
+    /// A stream to follow the tip by: ws:// or wss://, or Yellowstone at grpc:// or grpcs://
+    #[arg(long, value_name = "URL")]
+    pub(crate) live: Option<String>,
+    /// The token of the Yellowstone stream
+    #[arg(long, value_name = "TOKEN")]
+    pub(crate) live_token: Option<String>,
+    /// Keep the programs' accounts too, from snapshots and the stream
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub(crate) accounts: Option<bool>,
+    /// The longest time between snapshots [default: 600, or 86400 with Yellowstone]
+    #[arg(long, value_name = "SECONDS")]
+    pub(crate) snapshot_every: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -47,22 +56,24 @@ impl Crawl {
             commitment: self.commitment.or(other.commitment),
             concurrency: self.concurrency.or(other.concurrency),
             cursor: self.cursor.or(other.cursor),
+            live: self.live.or(other.live),
+            live_token: self.live_token.or(other.live_token),
+            accounts: self.accounts.or(other.accounts),
+            snapshot_every: self.snapshot_every.or(other.snapshot_every),
         }
     }
 
-    /// Adds the source and names the cursor, given the `held` ones. Returns the cursor's name too.
-    pub(crate) fn attach(
+    /// The cursor's name and first slot, given the `held` ones.
+    pub(crate) fn choose_cursor(
         &self,
-        builder: PipelineBuilder,
-        rpc: Rpc,
-        (selection, decoder): (&Selection, &Decoder),
+        selection: &Selection,
         held: &[CursorStatus],
-    ) -> anyhow::Result<(PipelineBuilder, String, Position)> {
+    ) -> anyhow::Result<(String, Option<u64>)> {
         let is_confirmed = self.commitment == Some(Commitment::Confirmed);
         let (by_address, trusts) = (self.by_address == Some(true), self.trust_node == Some(true));
         ensure!(
-            !is_confirmed || !(by_address || trusts),
-            "--by-address and --trust-node cannot see forks, so they read only finalized blocks"
+            !(is_confirmed || self.live.is_some()) || !(by_address || trusts),
+            "--by-address and --trust-node cannot see forks, so they take neither --live nor --commitment confirmed"
         );
         // A range that rests on a node's word never passes for one that hashes prove.
         let kind = if by_address {
@@ -83,27 +94,7 @@ impl Crawl {
             Some(slot) => format!("{kind}-{slot}"),
             None => kind.to_owned(),
         });
-
-        let concurrency = self.concurrency.map_or(DEFAULT_CONCURRENCY, Into::into).into();
-        let (builder, id) = (builder.cursor(&name), DatasourceId::new_named("source"));
-        if by_address {
-            let source = AddressHistory::new(rpc, decoder.programs().copied())
-                .from_slot(from_slot.unwrap_or(0))
-                .to_slot(*slots.end())
-                .concurrency(concurrency);
-            let position = source.position();
-            return Ok((builder.datasource_with_id(source, id), name, position));
-        }
-        let source = RpcBlocks::new(rpc).to_slot(*slots.end()).concurrency(concurrency);
-        let mut source = from_slot.into_iter().fold(source.without_rewards(), RpcBlocks::from_slot);
-        if is_confirmed {
-            source = source.commitment(CommitmentConfig::confirmed());
-        }
-        if trusts {
-            source = source.trust_node();
-        }
-        let position = source.position();
-        Ok((builder.datasource_with_id(source, id), name, position))
+        Ok((name, from_slot))
     }
 }
 
@@ -122,6 +113,6 @@ fn furthest<'a>(
         Some(named @ ("blocks" | "trusted" | "address")) => named == kind,
         _ => cursor.proven == (kind == "blocks"),
     };
-    let own = held.iter().filter(is_own);
+    let own = held.iter().filter(is_own).filter(|cursor| !cursor.name.contains(BACKFILL_MARK));
     own.filter(fits).max_by_key(|cursor| cursor.last_slot)
 }

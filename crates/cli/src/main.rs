@@ -1,17 +1,21 @@
 //! The `carbon` command.
 
+mod backfill;
 mod config;
 mod connection;
 mod crawl;
 mod decode;
 mod diff;
 mod index;
+mod node_run;
 mod pace;
 mod parse;
 mod progress;
 mod redecode;
 mod report;
 mod selection;
+mod serve;
+mod snapshots;
 mod status;
 mod upgrades;
 
@@ -32,6 +36,7 @@ enum Command {
     Index(index::Args),
     Decode(decode::Args),
     Status(status::Args),
+    Serve(serve::Args),
     Redecode(redecode::Args),
     Parse(parse::Args),
     /// Look into IDLs
@@ -66,6 +71,7 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Index(args) => index::run(args).await,
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args),
+            Command::Serve(args) => serve::run(args).await,
             Command::Redecode(args) => redecode::run(args).await,
             Command::Parse(args) => parse::run(args).await,
             Command::Idl(IdlCommand::Diff(args)) => diff::run(args).await,
@@ -80,7 +86,10 @@ fn run(command: Command) -> anyhow::Result<()> {
 /// A URL given where a file belongs comes back in a message, so all but its host is cut.
 fn without_keys(message: &str) -> String {
     let mask = |word: &str| match word.split_once("://") {
-        Some((scheme, rest)) if rest.contains(['/', '?', '@']) => {
+        Some((scheme, rest))
+            if rest.contains(['?', '@'])
+                || (rest.contains('/') && !scheme.starts_with("postgres")) =>
+        {
             let host = rest.split(['/', '?']).next().and_then(|it| it.rsplit('@').next());
             format!("{scheme}://{}/…", host.unwrap_or_default())
         }

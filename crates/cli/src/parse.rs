@@ -57,7 +57,7 @@ pub(crate) struct Args {
     /// Add the `postgres` feature, which stores into the tables of `carbon index`
     #[arg(long, value_name = "BOOL", action = Set, default_value_t = true)]
     with_postgres: bool,
-    /// Add the `graphql` feature, which implies `postgres`
+    /// Add the `graphql` feature, with the router of `carbon serve`. It implies `postgres`
     #[arg(long, value_name = "BOOL", action = Set, default_value_t = true)]
     with_graphql: bool,
     /// Whether the crate is a workspace of its own, or takes its dependencies from yours

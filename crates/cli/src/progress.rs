@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use carbon_core::pipeline::PipelineHandle;
 use carbon_file_datasource::FileProgress;
 use carbon_rpc::Position;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -40,7 +41,7 @@ pub(crate) fn init_logging() {
 pub(crate) enum Reading {
     Files(FileProgress),
     /// With the last slot asked for.
-    Node(Position, u64),
+    Node(Position, PipelineHandle, u64),
 }
 
 /// Shows how far the reading has come until `work` is done.
@@ -58,8 +59,8 @@ pub(crate) async fn show<T>(reading: Reading, work: impl Future<Output = T>) -> 
             tokio::time::sleep(REDRAW_EVERY).await;
             match &reading {
                 Reading::Files(read) => draw(read),
-                Reading::Node(position, last_slot) => {
-                    let place = position.reached().zip(position.tip());
+                Reading::Node(position, handle, last_slot) => {
+                    let place = handle.progress().slot.zip(position.tip());
                     let line = place
                         .map_or("waiting for the first slot".into(), |(reached, tip)| {
                             pace.describe(Instant::now(), reached, tip, *last_slot)

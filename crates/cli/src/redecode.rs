@@ -5,11 +5,11 @@ use std::{
     path::PathBuf,
 };
 
-use carbon_store::SqliteStore;
+use carbon_store::SqlStore;
 
 use crate::{
     config::{Config, DEFAULT_DB},
-    connection::{Connection, refuse_url},
+    connection::Connection,
     report::{self, count},
     selection::Idls,
 };
@@ -24,8 +24,8 @@ pub(crate) struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     idls: Idls,
-    /// The SQLite file to repair [default: carbon.db]
-    #[arg(long, value_name = "PATH")]
+    /// The SQLite file or postgres:// URL to repair [default: carbon.db]
+    #[arg(long, value_name = "PATH|URL")]
     db: Option<PathBuf>,
     #[command(flatten)]
     connection: Connection,
@@ -34,11 +34,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let config = Config::find(args.config.as_deref(), &args.idls)?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
-    refuse_url(&db, "the database", "a SQLite file")?;
     let connection = args.connection.or(config.connection);
     let node = connection.node(connection.of_sources(&config.source)?.as_ref())?;
     let decoder = args.idls.or(config.selection.idls).decoder(node.as_ref()).await?;
-    let (examined, tally) = SqliteStore::redecode(&db, &decoder)?;
+    let (examined, tally) = SqlStore::redecode(&db, &decoder)?;
 
     let repaired: u64 = tally.tables.values().map(|counts| counts.rows).sum();
     let mut out = io::stdout().lock();

@@ -11,7 +11,7 @@ use carbon_file_datasource::FileDatasource;
 use carbon_idl::{Decoder, IdlSpec, Overrides, Strictness};
 use carbon_rpc::Rpc;
 
-use crate::connection::{load_idl, refuse_url};
+use crate::connection::{is_url, load_idl};
 
 /// Which programs to read, and with what.
 #[derive(clap::Args, Default)]
@@ -105,9 +105,7 @@ impl Selection {
     }
 
     pub(crate) fn files(&self, paths: &[PathBuf]) -> anyhow::Result<FileDatasource> {
-        for path in paths {
-            refuse_url(path, "a FILE", "a file or folder; a node goes in --source")?;
-        }
+        ensure!(!paths.iter().any(|it| is_url(it)), "a FILE is a URL; a node goes in --source");
         Ok(FileDatasource::new(paths).slots(self.slots()?))
     }
 

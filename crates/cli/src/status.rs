@@ -3,13 +3,14 @@
 use std::{
     io::{self, Write},
     path::PathBuf,
+    time::{Duration, UNIX_EPOCH},
 };
 
-use carbon_store::{SlotRun, SqliteStore, Status};
+use carbon_store::{SlotRun, SqlStore, Status};
+use indicatif::HumanDuration;
 
 use crate::{
     config::DEFAULT_DB,
-    connection::refuse_url,
     report::{self, count},
 };
 
@@ -19,8 +20,8 @@ const RUNS_SHOWN: usize = 8;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  carbon status --db pump.db --json")]
 pub(crate) struct Args {
-    /// The SQLite file to read
-    #[arg(long, value_name = "PATH", default_value = DEFAULT_DB)]
+    /// The SQLite file or postgres:// URL to read
+    #[arg(long, value_name = "PATH|URL", default_value = DEFAULT_DB)]
     db: PathBuf,
     /// Print one JSON object, which lists empty tables too
     #[arg(long)]
@@ -28,8 +29,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    refuse_url(&args.db, "the database", "a SQLite file")?;
-    let status = SqliteStore::status(&args.db)?;
+    let status = SqlStore::status(&args.db)?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?;
@@ -44,6 +44,19 @@ fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
         let (name, first, last) = (&cursor.name, cursor.first_slot, cursor.last_slot);
         let proof = if cursor.proven { "" } else { " on the node's word" };
         writeln!(out, "Slots {first} to {last}: complete{proof} (cursor {name:?})")?;
+        if let Some((lag, when)) = cursor.lag.zip(cursor.committed_at) {
+            let age =
+                UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(Duration::from_secs(when));
+            writeln!(
+                out,
+                "  {} behind the tip at its last commit, {} ago",
+                count(lag, "slot"),
+                HumanDuration(age)
+            )?;
+        }
+    }
+    for hole in &status.holes {
+        writeln!(out, "Not held: slots {}", describe(hole))?;
     }
     if !status.loose_slots.is_empty() {
         let runs = &status.loose_slots;

@@ -211,7 +211,7 @@ impl Generator {
         }
         sources.push((
             "src/lib.rs".into(),
-            root::library(&root, address, history.is_some(), self.package.store_glue),
+            root::library(&root, address, history.is_some(), &self.package),
         ));
 
         let mut files = BTreeMap::new();

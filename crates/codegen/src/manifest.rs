@@ -81,11 +81,17 @@ impl Package {
         lines.push("\n[lib]\ndoctest = false\ntest = false".into());
         lines.push("\n[features]\nserde = [\"carbon-core/serde\"]\nbase58 = [\"serde\"]".into());
         if self.store_glue {
-            lines.push(r#"postgres = ["serde", "dep:carbon-idl", "dep:carbon-store"]"#.into());
-            lines.extend(self.graphql.then(|| r#"graphql = ["postgres"]"#.into()));
+            lines.push(r#"postgres = ["serde", "dep:carbon-idl", "dep:carbon-store", "carbon-store/postgres"]"#.into());
+            lines.extend(
+                self.graphql.then(|| r#"graphql = ["postgres", "dep:carbon-graphql"]"#.into()),
+            );
         }
         lines.push(format!("\n[dependencies]\ncarbon-core = {{ {} }}", self.source_of("core")));
-        for part in ["idl", "store"].into_iter().filter(|_| self.store_glue) {
+        for part in ["idl", "store"]
+            .into_iter()
+            .chain(self.graphql.then_some("graphql"))
+            .filter(|_| self.store_glue)
+        {
             lines.push(format!("carbon-{part} = {{ {}, optional = true }}", self.source_of(part)));
         }
         lines.push("\n[lints.rust]\nunsafe_code = \"forbid\"".into());

@@ -11,7 +11,7 @@ pub(crate) fn library(
     context: &Context,
     address: Pubkey,
     has_history: bool,
-    has_glue: bool,
+    package: &crate::Package,
 ) -> TokenStream {
     let summary =
         format!(" Decodes the instructions, events and accounts of the program `{address}`.");
@@ -22,10 +22,16 @@ pub(crate) fn library(
             pub mod history;
         )
     });
-    let glue = has_glue.then(|| {
+    let glue = package.store_glue.then(|| {
         quote!(
             #[cfg(feature = "postgres")]
             pub mod postgres;
+        )
+    });
+    let graphql = (package.store_glue && package.graphql).then(|| {
+        quote!(
+            #[cfg(feature = "graphql")]
+            pub use carbon_graphql as graphql;
         )
     });
     quote! {
@@ -34,6 +40,7 @@ pub(crate) fn library(
         #modules
         #history
         #glue
+        #graphql
 
         use carbon_core::wire::Pubkey;
 

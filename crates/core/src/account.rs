@@ -98,6 +98,11 @@ pub trait AccountPipes: Send + Sync {
     async fn flush(&mut self) -> CarbonResult<()> {
         Ok(())
     }
+
+    /// Tells the processor of a lost fork.
+    async fn rollback(&mut self, _last_kept_slot: u64) -> CarbonResult<()> {
+        Ok(())
+    }
 }
 
 type BoxedDecoder<T> = Box<dyn for<'a> AccountDecoder<'a, AccountType = T> + Send + Sync>;
@@ -148,5 +153,9 @@ where
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.processor.flush().await
+    }
+
+    async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+        self.processor.rollback(last_kept_slot).await
     }
 }

@@ -30,6 +30,7 @@ pub struct Follow {
     history: Arc<dyn BlockSource>,
     live: Arc<dyn BlockSource>,
     patience: Duration,
+    on_history: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 /// A source that is being read.
@@ -42,7 +43,18 @@ struct Open<'a> {
 impl Follow {
     /// Joins the two.
     pub fn new(history: impl BlockSource + 'static, live: impl BlockSource + 'static) -> Self {
-        Self { history: Arc::new(history), live: Arc::new(live), patience: Duration::from_secs(3) }
+        Self {
+            history: Arc::new(history),
+            live: Arc::new(live),
+            patience: Duration::from_secs(3),
+            on_history: None,
+        }
+    }
+
+    /// Calls `hook` at each live block that follows one from history, which held no account writes.
+    #[must_use]
+    pub fn after_history(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { on_history: Some(Arc::new(hook)), ..self }
     }
 
     /// Turns to history after this long with no live block; 3 s by default.
@@ -62,6 +74,7 @@ impl BlockSource for Follow {
         // A live block that waits for history to reach its parent.
         let mut ahead = None::<Block>;
         let (mut live_streak, mut has_handed_over, mut race_at) = (0, false, Instant::now());
+        let mut was_live = false;
         loop {
             let is_due = |block: &mut Block| {
                 let parent = block.lineage().map(|it| it.parent.slot);
@@ -99,6 +112,10 @@ impl BlockSource for Follow {
                 log::info!("reading history from slot {}, which has not come live", block.slot());
                 SourceMonitor::current().repaired_gap();
             }
+            if let Some(hook) = self.on_history.as_ref().filter(|_| is_live && !was_live) {
+                hook();
+            }
+            was_live = is_live;
             live_streak = if is_live { live_streak + 1 } else { 0 };
             if live_streak >= HANDOVER_BLOCKS && history.take().is_some() {
                 (live_streak, has_handed_over, race_at) = (0, true, Instant::now() + RACE_EVERY);
@@ -119,7 +136,7 @@ impl BlockSource for Follow {
     }
 }
 
-crate::datasource_of_blocks!(Follow, Transaction, BlockDetails);
+crate::datasource_of_blocks!(Follow, Transaction, BlockDetails, AccountUpdate, AccountDeletion);
 
 impl<'a> Open<'a> {
     fn new(source: &'a dyn BlockSource, from_slot: Option<u64>, interest: &Interest) -> Self {

@@ -99,6 +99,11 @@ pub trait InstructionPipes<'a>: Send + Sync {
     async fn flush(&mut self) -> CarbonResult<()> {
         Ok(())
     }
+
+    /// Tells the processor of a lost fork.
+    async fn rollback(&mut self, _last_kept_slot: u64) -> CarbonResult<()> {
+        Ok(())
+    }
 }
 
 type BoxedDecoder<T> = Box<dyn for<'a> InstructionDecoder<'a, InstructionType = T> + Send + Sync>;
@@ -167,5 +172,9 @@ where
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.processor.flush().await
+    }
+
+    async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+        self.processor.rollback(last_kept_slot).await
     }
 }

@@ -18,6 +18,11 @@ macro_rules! plain_pipe {
             async fn flush(&mut self) -> CarbonResult<()> {
                 Ok(())
             }
+
+            /// Tells the processor of a lost fork.
+            async fn rollback(&mut self, _last_kept_slot: u64) -> CarbonResult<()> {
+                Ok(())
+            }
         }
 
         #[doc = concat!("A processor of [`", stringify!($update), "`] behind its filters.")]
@@ -45,6 +50,10 @@ macro_rules! plain_pipe {
 
             async fn flush(&mut self) -> CarbonResult<()> {
                 self.processor.flush().await
+            }
+
+            async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+                self.processor.rollback(last_kept_slot).await
             }
         }
     };

@@ -26,4 +26,14 @@ where
     fn flush(&mut self) -> impl Future<Output = CarbonResult<()>> + Send {
         async { Ok(()) }
     }
+
+    /// Forgets what it keeps in memory of the blocks above `last_kept_slot`, which lost a fork. The
+    /// store has already undone them.
+    ///
+    /// # Errors
+    ///
+    /// An error fails the run.
+    fn rollback(&mut self, _last_kept_slot: u64) -> impl Future<Output = CarbonResult<()>> + Send {
+        async { Ok(()) }
+    }
 }

@@ -51,6 +51,7 @@ pub(crate) trait RecordPipes: Send + Sync {
     fn filters(&self) -> &[Box<dyn Filter>];
     fn interest(&self) -> Option<Interest>;
     async fn flush(&mut self) -> CarbonResult<()>;
+    async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()>;
 }
 
 pub(crate) struct RecordPipe<D, P> {
@@ -86,5 +87,9 @@ where
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.processor.flush().await
+    }
+
+    async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+        self.processor.rollback(last_kept_slot).await
     }
 }

@@ -63,6 +63,8 @@ pub struct Progress {
     pub checkpoint: Option<Checkpoint>,
     /// The slots of unlinked blocks and plain updates.
     pub loose_slots: BTreeSet<u64>,
+    /// The chain's tip, if a source knows it.
+    pub chain_tip: Option<u64>,
 }
 
 /// A named place on the chain, and a fingerprint of what is indexed there.

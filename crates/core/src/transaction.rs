@@ -192,6 +192,11 @@ pub trait TransactionPipes<'a>: Send + Sync {
     async fn flush(&mut self) -> CarbonResult<()> {
         Ok(())
     }
+
+    /// Tells the processor of a lost fork.
+    async fn rollback(&mut self, _last_kept_slot: u64) -> CarbonResult<()> {
+        Ok(())
+    }
 }
 
 /// The collection `T` joined to a transaction processor.
@@ -230,5 +235,9 @@ where
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.processor.flush().await
+    }
+
+    async fn rollback(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+        self.processor.rollback(last_kept_slot).await
     }
 }

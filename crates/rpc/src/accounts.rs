@@ -151,6 +151,11 @@ impl ProgramAccounts {
         json!([program.to_string(), config])
     }
 
+    /// The slot that the reply is as of.
+    pub fn slot(&self) -> u64 {
+        self.slot
+    }
+
     /// Sends each account as of the reply's slot, and returns how many there were.
     ///
     /// # Errors

@@ -25,6 +25,8 @@ mod recent;
 #[cfg(feature = "client")]
 mod signatures;
 #[cfg(feature = "client")]
+mod subscribed_blocks;
+#[cfg(feature = "client")]
 mod subscription;
 #[cfg(feature = "client")]
 mod transactions;
@@ -43,6 +45,7 @@ pub use self::{
     position::Position,
     recent::RecentKeys,
     signatures::{Backlog, Listed, Signatures},
+    subscribed_blocks::SubscribedBlocks,
     subscription::{Notice, Subscription, Websocket},
     transactions::{RpcTransactions, Transactions},
     transport::{Endpoints, Retry, Rpc, RpcError, innermost_cause},

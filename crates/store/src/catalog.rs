@@ -36,6 +36,10 @@ impl Names {
         self.by_identity.values().map(String::as_str)
     }
 
+    pub(crate) fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
+    }
+
     /// Names `identity`: `wanted`, else with `suffix`, else cut to fit a hash of the identity.
     pub(crate) fn assign(&mut self, identity: &str, wanted: &str, suffix: Option<&str>) -> String {
         let hash = hex::encode(&Sha256::digest(identity)[..HASH_BYTES]);

@@ -12,11 +12,11 @@ use crate::{
     table::{
         Cell, Column,
         ColumnType::{self, Bytes, Integer, Text},
-        Row, Table,
+        Owner, Row, Table,
     },
 };
 
-pub(crate) const DEAD_LETTERS: &str = "carbon_dead_letters";
+const DEAD_LETTERS: &str = "carbon_dead_letters";
 
 /// The first five are the key.
 const COLUMNS: [(&str, ColumnType); 9] = [
@@ -50,6 +50,7 @@ impl DeadLetters {
             columns: COLUMNS.map(Column::built_in).into(),
             key_length: 5,
             has_view: false,
+            owner: Owner::Cursor,
         });
         Self { table, writer }
     }

@@ -10,11 +10,24 @@ pub struct StoreError {
     pub(crate) cause: Cause,
 }
 
+impl StoreError {
+    /// The cause alone, without the database's path or host.
+    pub fn cause_text(&self) -> String {
+        self.cause.to_string()
+    }
+}
+
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Cause {
     #[cfg(feature = "sqlite")]
     #[error("{0}")]
     Sqlite(#[from] rusqlite::Error),
+    #[error("{0}")]
+    Refused(String),
+    /// The connection was lost, or the server asks for another try.
+    #[error("{0}")]
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    Passing(String),
     #[error("a table is damaged: {0}")]
     Damaged(String),
     #[error("there is no such database; make one with `carbon index`")]

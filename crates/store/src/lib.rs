@@ -1,4 +1,5 @@
-//! Keeps decoded instructions and events in tables, committed together with the checkpoint.
+//! Keeps decoded instructions, events and accounts in SQLite or PostgreSQL tables,
+//! committed together with the checkpoint.
 //!
 //! This is all of `carbon index`:
 //!
@@ -8,7 +9,7 @@
 //! use carbon_core::pipeline::Pipeline;
 //! use carbon_file_datasource::FileDatasource;
 //! use carbon_idl::{Decoder, IdlSpec};
-//! use carbon_store::{RecordWriter, SqliteStore};
+//! use carbon_store::{RecordWriter, SqlStore};
 //! # let folder = tempfile::tempdir()?;
 //! # let db = folder.path().join("carbon.db");
 //! # carbon_test_utils::sample::write(folder.path())?;
@@ -16,7 +17,7 @@
 //!
 //! let (address, program) = IdlSpec::from("sample_dex.json").load()?;
 //! let decoder = Decoder::new().with_program(address, program);
-//! let store = SqliteStore::new(&db);
+//! let store = SqlStore::new(&db);
 //! let rows = RecordWriter::new(&decoder, store.writer());
 //!
 //! Pipeline::builder()
@@ -27,7 +28,7 @@
 //!     .run()
 //!     .await?;
 //!
-//! assert_eq!(SqliteStore::status(&db)?.tables["sample_dex_ix_swap"].rows, 6);
+//! assert_eq!(SqlStore::status(&db)?.tables["sample_dex_ix_swap"].rows, 6);
 //! # Ok(()) }
 //! # #[cfg(not(feature = "sqlite"))] fn main() {}
 //! ```
@@ -35,30 +36,44 @@
 //! `docs/tables.md` describes the stored format.
 
 // With no database chosen, nothing reads what is staged.
-#![cfg_attr(not(feature = "sqlite"), allow(dead_code))]
+#![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, unused_variables))]
 
+mod account_rows;
+mod account_writer;
 mod catalog;
+mod cursors;
+mod db;
 mod dead_letters;
 mod error;
+mod format;
+mod indexes;
 mod instruction_writer;
+mod own_tables;
+mod read_status;
+pub mod reader;
 mod record_tables;
 mod record_writer;
-#[cfg(feature = "sqlite")]
-mod sqlite;
+mod redecode;
+mod rows;
+mod schema;
+mod session;
+mod sql_store;
 mod status;
 mod table;
+mod undo;
 mod writer;
 
-#[cfg(feature = "sqlite")]
-pub use self::sqlite::SqliteStore;
 pub use self::{
+    account_writer::AccountWriter,
     dead_letters::DeadLetters,
     error::StoreError,
+    format::FORMAT_VERSION,
+    indexes::Index,
     instruction_writer::InstructionWriter,
+    own_tables::{OwnTable, Statement},
     record_writer::RecordWriter,
+    sql_store::{SqlStore, SqliteStore},
     status::{CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
+    table::{Cell, ColumnType},
     writer::{Tally, Writer},
 };
-
-/// The version of the stored format that this release writes.
-pub const FORMAT_VERSION: u32 = 1;

@@ -13,7 +13,7 @@ use crate::{
     table::{
         Column,
         ColumnType::{self, Bool, Bytes, Decimal, Float, Integer, Json, Text},
-        Table,
+        Owner, Table,
     },
 };
 
@@ -74,6 +74,7 @@ impl RecordTables {
                 columns: HEAD.iter().chain(tail).copied().map(Column::built_in).collect(),
                 key_length: 4,
                 has_view: false,
+                owner: Owner::Program,
             })
         };
         let mut tables = Self {
@@ -83,26 +84,8 @@ impl RecordTables {
         };
         writer.staging().programs.extend(decoder.programs().map(ToString::to_string));
 
-        let mut groups = Vec::<(String, Vec<&KnownLayout>)>::new();
-        let mut group_of = HashMap::new();
-        for layout in decoder.layouts().filter(|layout| layout.kind != Kind::Account) {
-            let identity = format!(
-                "{} {} {}",
-                layout.program,
-                layout.kind.as_str(),
-                spelling_free(&layout.name)
-            );
-            let group = *group_of.entry(identity.clone()).or_insert(groups.len());
-            if group == groups.len() {
-                groups.push((identity, Vec::new()));
-            }
-            groups[group].1.push(layout);
-        }
-        // A program that was renamed goes by its newest name.
-        let names: HashMap<_, _> =
-            decoder.layouts().map(|l| (l.program, &l.program_name)).collect();
-        for (identity, versions) in groups {
-            tables.declare_group(identity, names[&versions[0].program], &versions, writer);
+        for (identity, name, versions) in groups(decoder, |kind| kind != Kind::Account) {
+            tables.declare_group(identity, name, &versions, writer);
         }
         tables
     }
@@ -111,7 +94,7 @@ impl RecordTables {
     fn declare_group(
         &mut self,
         identity: String,
-        program: &str,
+        name: String,
         versions: &[&KnownLayout],
         writer: &Writer,
     ) {
@@ -128,11 +111,6 @@ impl RecordTables {
         let is_event = newest.kind == Kind::Event;
         columns.extend(if is_event { EVENT_TAIL } else { INSTRUCTION_TAIL }.map(Column::built_in));
 
-        let kind = if is_event { "event" } else { "ix" };
-        let mut name = format!("{}_{kind}_{}", snake_case(program), snake_case(&newest.name));
-        if name.starts_with("sqlite_") {
-            name.insert(0, '_');
-        }
         let program = Some(newest.program.to_string());
         let table = writer.declare(Table {
             identity,
@@ -141,6 +119,7 @@ impl RecordTables {
             columns,
             key_length: 4,
             has_view: is_event,
+            owner: Owner::Anyone,
         });
         for (id, fields, accounts) in positions {
             self.placements.insert(id, Placement { table, width, fields, accounts });
@@ -148,8 +127,35 @@ impl RecordTables {
     }
 }
 
+/// The identity and name of each table of the `wanted` kinds, and its layouts, oldest first.
+pub(crate) fn groups(
+    decoder: &Decoder,
+    wanted: impl Fn(Kind) -> bool,
+) -> Vec<(String, String, Vec<&KnownLayout>)> {
+    // A program that was renamed goes by its newest name.
+    let programs: HashMap<_, _> = decoder.layouts().map(|l| (l.program, &l.program_name)).collect();
+    let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
+    for layout in decoder.layouts().filter(|layout| wanted(layout.kind)) {
+        let identity =
+            format!("{} {} {}", layout.program, layout.kind.as_str(), spelling_free(&layout.name));
+        let group = *group_of.entry(identity.clone()).or_insert(groups.len());
+        if group == groups.len() {
+            groups.push((identity, String::new(), Vec::new()));
+        }
+        let kind = if layout.kind == Kind::Instruction { "ix" } else { layout.kind.as_str() };
+        let name = format!(
+            "{}_{kind}_{}",
+            snake_case(programs[&layout.program]),
+            snake_case(&layout.name)
+        );
+        groups[group].1 = if name.starts_with("sqlite_") { format!("_{name}") } else { name };
+        groups[group].2.push(&**layout);
+    }
+    groups
+}
+
 /// Finds or adds a column for each of one layout's fields, or for each of its accounts.
-fn place<'a>(
+pub(crate) fn place<'a>(
     columns: &mut Vec<Column>,
     suffix: &'static str,
     values: impl Iterator<Item = (&'a str, ColumnType)>,
@@ -168,7 +174,7 @@ fn place<'a>(
     values.map(position).collect()
 }
 
-fn column_type(ty: &Type) -> ColumnType {
+pub(crate) fn column_type(ty: &Type) -> ColumnType {
     match ty {
         Type::Bool(_) => Bool,
         Type::Int(int) => match (int.bytes, int.signed) {

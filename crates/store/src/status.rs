@@ -12,9 +12,11 @@ pub struct Status {
     pub format: u32,
     /// The ranges that are complete.
     pub cursors: Vec<CursorStatus>,
+    /// The slots between those ranges that none of them holds. Some may have been skipped.
+    pub holes: Vec<SlotRun>,
     /// The slots read from files and other unlinked sources. Nothing is known of those between.
     pub loose_slots: Vec<SlotRun>,
-    /// The rows of every table of instructions, events, undecoded bytes and truncated logs.
+    /// The rows of every table that the store made.
     pub tables: BTreeMap<String, RowCounts>,
     /// The undecoded rows, most frequent kind first.
     pub undecoded: Vec<UndecodedCount>,
@@ -34,6 +36,12 @@ pub struct CursorStatus {
     pub finalized_slot: Option<u64>,
     /// Whether parent hashes prove the range complete, rather than the node's word.
     pub proven: bool,
+    /// The programs that it is for, or `*` for all.
+    pub programs: Vec<String>,
+    /// How many slots it was behind the tip at its last commit, if its source knew.
+    pub lag: Option<u64>,
+    /// The Unix time of that commit.
+    pub committed_at: Option<u64>,
 }
 
 /// Consecutive slots, both ends included.

@@ -5,8 +5,11 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use carbon_core::call::CallId;
+
 use crate::{
-    RowCounts,
+    RowCounts, Statement,
+    account_rows::AccountWrite,
     table::{Row, Table},
 };
 
@@ -21,8 +24,36 @@ pub(crate) struct Staging {
     pub(crate) programs: BTreeSet<String>,
     /// The name of the open cursor, or nothing.
     pub(crate) cursor: String,
+    /// Run whenever the store is opened.
+    pub(crate) setup: Vec<String>,
+    /// The position of `carbon_accounts`, if it is declared.
+    pub(crate) account_index: Option<usize>,
     pub(crate) rows: Vec<Row>,
+    pub(crate) changes: Vec<Staged>,
     pub(crate) tally: Tally,
+}
+
+/// Anything staged that is not a row.
+#[derive(Debug)]
+pub(crate) struct Staged {
+    pub(crate) slot: u64,
+    pub(crate) call: Option<CallId>,
+    pub(crate) change: Change,
+}
+
+#[derive(Debug)]
+pub(crate) enum Change {
+    Statement(Statement),
+    Account(AccountWrite),
+    /// Every account that this program had at the slot has been written.
+    SnapshotEnded(String),
+}
+
+impl Staging {
+    pub(crate) fn discard(&mut self, is_void: impl Fn(u64, Option<CallId>) -> bool) {
+        self.rows.retain(|row| !is_void(row.slot, row.call));
+        self.changes.retain(|staged| !is_void(staged.slot, staged.call));
+    }
 }
 
 /// What has been committed through a [`Writer`].
@@ -43,6 +74,20 @@ impl Writer {
     /// What has been committed so far.
     pub fn tally(&self) -> Tally {
         self.staging().tally.clone()
+    }
+
+    /// Has the store run `sql` whenever it is opened, such as `CREATE TABLE IF NOT EXISTS`.
+    pub fn setup(&self, sql: impl Into<String>) {
+        self.staging().setup.push(sql.into());
+    }
+
+    /// Stages `statement` as part of `slot`. Statements run in order, after the commit's rows.
+    pub fn execute(&self, slot: u64, statement: Statement) {
+        self.stage(slot, Change::Statement(statement));
+    }
+
+    pub(crate) fn stage(&self, slot: u64, change: Change) {
+        self.staging().changes.push(Staged { slot, call: CallId::current(), change });
     }
 
     /// Has the store create `table` or add its new columns, and returns the number for its rows.

@@ -8,6 +8,8 @@ mod contract;
 mod fixtures;
 #[cfg(feature = "node")]
 mod node;
+#[cfg(feature = "postgres")]
+mod postgres;
 #[doc(hidden)]
 pub mod real_data;
 mod recorder;
@@ -19,6 +21,8 @@ mod transactions;
 
 #[cfg(feature = "grpc")]
 pub use self::node::ReplayWindow;
+#[cfg(feature = "postgres")]
+pub use self::postgres::TestDatabase;
 #[cfg(feature = "node")]
 pub use self::{
     contract::Contract,

@@ -2,6 +2,8 @@
 //!
 //! Nodes do not report an account that was closed or given to another program.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use carbon_core::{
     datasource::{Datasource, DatasourceId, Update, UpdateType},
@@ -56,12 +58,13 @@ pub struct LiveAccounts {
     websocket: Websocket,
     filters: Filters,
     snapshots: Option<Rpc>,
+    on_subscribed: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 impl LiveAccounts {
     /// The writes that `filters` select.
     pub fn new(websocket: Websocket, filters: Filters) -> Self {
-        Self { websocket, filters, snapshots: None }
+        Self { websocket, filters, snapshots: None, on_subscribed: None }
     }
 
     /// Sends every account's state too, each time that it has subscribed, so that no last write is
@@ -69,6 +72,12 @@ impl LiveAccounts {
     #[must_use]
     pub fn with_snapshots(self, rpc: Rpc) -> Self {
         Self { snapshots: Some(rpc), ..self }
+    }
+
+    /// Calls `hook` each time that it has subscribed, for a program that takes its own snapshots.
+    #[must_use]
+    pub fn on_subscribed(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { on_subscribed: Some(Arc::new(hook)), ..self }
     }
 
     async fn run(&self, outbox: Outbox) -> CarbonResult<()> {
@@ -84,7 +93,11 @@ impl LiveAccounts {
         let mut subscription =
             Subscription::new(self.websocket.clone(), "programSubscribe", params)?.with_heartbeat();
         loop {
-            match (subscription.next().await?, &self.snapshots) {
+            let notice = subscription.next().await?;
+            if let (Notice::Subscribed(_), Some(hook)) = (&notice, &self.on_subscribed) {
+                hook();
+            }
+            match (notice, &self.snapshots) {
                 (Notice::Value { slot, json, .. }, _) => {
                     let account: KeyedAccount =
                         serde_json::from_str(json.get()).map_err(|error| {
@@ -102,7 +115,7 @@ impl LiveAccounts {
                     config.account_config.min_context_slot = Some(*outage.end());
                     ProgramAccounts::fetch(rpc, program, &config).await?.send(&outbox).await?;
                 }
-                (Notice::Resumed(outage), None) => {
+                (Notice::Resumed(outage), None) if self.on_subscribed.is_none() => {
                     SourceMonitor::current()
                         .missed(outage, "`LiveAccounts::with_snapshots` would make up for them");
                 }

@@ -8,7 +8,7 @@ use std::{
 use carbon_pumpfun_decoder::{
     accounts::bonding_curve::BondingCurve, events::trade_event::TradeEventEvent, instructions::Sell,
 };
-use carbon_test_utils::{Invocation, MockNode, key, transaction};
+use carbon_test_utils::{Invocation, MockNode, TestDatabase, key, sample, transaction};
 use solana_account::Account;
 
 struct Example(Child, Lines<BufReader<ChildStdout>>);
@@ -123,3 +123,44 @@ async fn two_providers() {
     send_memo(&second, 2, "on one");
     example.prints(&[r#""on one""#]);
 }
+
+async fn pool_volume(db: TestDatabase) {
+    let (node, target) = (MockNode::start(), db.target());
+    let idl = concat!(env!("CARGO_MANIFEST_DIR"), "/sample/sample_dex.json");
+    let start =
+        || Example::start(env!("CARGO_BIN_EXE_pool-volume"), &[idl, &node.url(), "1", &target]);
+    let swap = |slot, amount| {
+        node.produce(slot, [transaction(slot, 0, [sample::swap("pool", amount, None)])])
+    };
+    let total_at = |slot| {
+        let store = carbon_store::SqlStore::new(&target);
+        let reached = (0..3_000).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            store.cursors().is_ok_and(|all| all.iter().any(|cursor| cursor.last_slot == slot))
+        });
+        assert!(reached);
+        let sql = "SELECT CAST(total AS TEXT) FROM volume";
+        let sqlite = || {
+            rusqlite::Connection::open(&target)
+                .unwrap()
+                .query_row(sql, [], |row| row.get(0))
+                .unwrap()
+        };
+        if target.contains("://") { db.psql(sql) } else { sqlite() }
+    };
+    node.finalize(1);
+    [(1, 1), (2, 20), (3, 300)].into_iter().for_each(|(slot, amount)| swap(slot, amount));
+    let killed = start();
+    assert_eq!(total_at(3), "321");
+    drop(killed);
+
+    node.fork_at(2);
+    swap(4, 4_000);
+    let _running = start();
+    assert_eq!(total_at(4), "4021");
+    node.fork_at(1);
+    swap(5, 50_000);
+    assert_eq!(total_at(5), "50001");
+}
+
+carbon_test_utils::in_both_stores!(pool_volume);

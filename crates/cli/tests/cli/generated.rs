@@ -232,7 +232,8 @@ fn the_store_glue_fills_the_tables_of_carbon_index() {
         "src/main.rs",
         r#"#[tokio::main]
         async fn main() -> carbon_core::error::CarbonResult<()> {
-            let store = carbon_store::SqliteStore::new("typed.db");
+            let store = carbon_store::SqlStore::new("typed.db");
+            let _api = dex::graphql::router("typed.db", Default::default());
             carbon_core::pipeline::Pipeline::builder()
                 .datasource(carbon_file_datasource::FileDatasource::new(["blocks"]))
                 .instruction(dex::history::SampleDexDecoder, dex::postgres::processor(store.writer())?)

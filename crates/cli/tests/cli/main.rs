@@ -1,10 +1,12 @@
 //! Tests that run the `carbon` binary.
 
 mod commands;
+mod following;
 mod generated;
 mod node;
 mod outside;
 mod real_blocks;
+mod serving;
 mod surfpool;
 mod upgrades;
 
@@ -68,6 +70,16 @@ impl Project {
 
     fn status(&self) -> Value {
         serde_json::from_str(&self.ok("status --json")).unwrap()
+    }
+}
+
+/// A `carbon` that is killed when this is dropped.
+struct Running(std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().unwrap();
+        self.0.wait().unwrap();
     }
 }
 

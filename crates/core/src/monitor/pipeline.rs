@@ -99,6 +99,10 @@ impl PipelineMonitor {
         lock(&self.state).queues.push(queue);
     }
 
+    pub(crate) fn chain_tip(&self) -> Option<u64> {
+        lock(&self.state).sources.iter().filter_map(|source| source.1.tip()).max()
+    }
+
     pub(crate) fn rolled_back(&self) {
         lock(&self.state).rollbacks += 1;
     }

@@ -98,6 +98,10 @@ impl SourceMonitor {
         });
     }
 
+    pub(super) fn tip(&self) -> Option<u64> {
+        lock(self.0.as_ref()?).tip
+    }
+
     pub(crate) fn finished(&self) {
         self.change(|state| state.ended = state.ended.or(Some(Ending::Finished)));
     }

@@ -63,6 +63,7 @@ impl Default for PipelineBuilder {
                 feed: None,
                 owner: Owner(PipelineHandle::new()),
                 stall_timeout: DEFAULT_STALL_TIMEOUT,
+                stops_on_source_failure: false,
                 store: None,
                 cursor: "main".into(),
                 shutdown_timeout: DEFAULT_SHUTDOWN_TIMEOUT,
@@ -282,6 +283,12 @@ impl PipelineBuilder {
     /// Sets how long a source may show no sign of life before readiness turns off.
     pub fn stall_timeout(mut self, timeout: Duration) -> Self {
         self.additions.stall_timeout = timeout;
+        self
+    }
+
+    /// Shuts down when any source fails, instead of going on with the others.
+    pub fn stop_on_source_failure(mut self) -> Self {
+        self.additions.stops_on_source_failure = true;
         self
     }
 

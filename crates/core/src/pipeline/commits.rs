@@ -24,12 +24,13 @@ pub(super) struct Uncommitted {
 
 impl Uncommitted {
     /// Notes that `slot` is done, and where that leaves the chain if it was a linked block.
-    pub(super) fn add(&mut self, slot: u64, checkpoint: Option<Checkpoint>) {
+    /// A lone account write has no slot here, since it says nothing of that slot's other contents.
+    pub(super) fn add(&mut self, slot: Option<u64>, checkpoint: Option<Checkpoint>) {
         self.since.get_or_insert_with(Instant::now);
         if checkpoint.is_some() {
             self.progress.checkpoint = checkpoint;
         } else {
-            self.progress.loose_slots.insert(slot);
+            self.progress.loose_slots.extend(slot);
         }
     }
 
@@ -64,6 +65,7 @@ impl Uncommitted {
                 progress.loose_slots.remove(&slot);
             }
             if since.is_some() || store.staged() > 0 {
+                progress.chain_tip = scope.monitor.chain_tip();
                 let started = Instant::now();
                 store.commit(&progress).await?;
                 scope.monitor.commit_time.record(started.elapsed().as_secs_f64());

@@ -203,6 +203,21 @@ impl Pipeline {
         outcome
     }
 
+    pub(super) async fn roll_back_pipes(&mut self, slot: u64) -> CarbonResult<()> {
+        let hooks: Vec<_> = (self.account_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.account_deletion_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.block_details_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.instruction_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.transaction_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.additions.record_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
+            .chain(self.additions.update_pipes.iter_mut().map(|pipe| pipe.undo(slot)))
+            .collect();
+        for hook in hooks {
+            hook.await?;
+        }
+        Ok(())
+    }
+
     pub(super) fn roll_back_filters(&self, last_kept_slot: u64) {
         (self.account_pipes.iter().flat_map(|pipe| pipe.filters()))
             .chain(self.account_deletion_pipes.iter().flat_map(|pipe| pipe.filters()))

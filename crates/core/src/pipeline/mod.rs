@@ -113,6 +113,7 @@ struct Additions {
     feed: Option<Feed>,
     owner: Owner,
     stall_timeout: Duration,
+    stops_on_source_failure: bool,
     store: Option<Box<dyn Store>>,
     cursor: String,
     shutdown_timeout: Duration,

@@ -231,7 +231,9 @@ impl Run<'_> {
         let count = updates.len() as u64;
         self.in_hand = updates.len();
         meters::RECEIVED.inc_by(count);
+        let mut is_state_only = count > 0;
         for update in updates {
+            is_state_only &= matches!(update, Update::Account(_) | Update::AccountDeletion(_));
             if let Err(halt) = self.process(update, id, plan).await {
                 if matches!(halt, Halt::Aborted) {
                     return Err(halt);
@@ -247,7 +249,7 @@ impl Run<'_> {
             (progress.slot, progress.processed) = (Some(slot), progress.processed + count);
         });
         if let Some(store) = &self.pipeline.additions.store {
-            self.uncommitted.add(slot, checkpoint);
+            self.uncommitted.add((!is_state_only).then_some(slot), checkpoint);
             if self.sources.is_idle() || self.uncommitted.is_due(store.as_ref()) {
                 self.commit(None).await?;
             }
@@ -292,9 +294,9 @@ impl Run<'_> {
             .progress
             .send_modify(|now| (now.slot, now.committed_slot) = (Some(slot), Some(slot)));
         self.pipeline.roll_back_filters(slot);
-        match &mut self.pipeline.additions.store {
-            Some(store) => store.rollback(checkpoint).await,
-            None => Ok(()),
+        if let Some(store) = &mut self.pipeline.additions.store {
+            store.rollback(checkpoint).await?;
         }
+        self.pipeline.roll_back_pipes(slot).await
     }
 }

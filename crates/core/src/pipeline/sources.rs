@@ -54,6 +54,7 @@ pub(super) struct Sources {
     /// Cancelled when sources have had their time to finish sending.
     closing: CancellationToken,
     alone: bool,
+    stops_on_failure: bool,
 }
 
 impl Sources {
@@ -78,6 +79,7 @@ impl Sources {
             updates,
             steps,
             feed,
+            stops_on_failure: pipeline.additions.stops_on_source_failure,
             monitors: Vec::new(),
             pipeline: monitor,
             tasks: JoinSet::new(),
@@ -130,10 +132,16 @@ impl Sources {
         let (closing, alone, monitor) =
             (self.closing.clone(), self.alone, self.pipeline.add_source(id));
         self.monitors.push(monitor.clone());
+        let stop = self.stops_on_failure.then(|| shutdown.stopping.clone());
+        let alone = alone || stop.is_some();
+        let fail = move |monitor: &SourceMonitor| {
+            monitor.failed();
+            stop.iter().for_each(CancellationToken::cancel);
+        };
         let task = self.tasks.spawn(async move {
             let outcome = AssertUnwindSafe(monitor.clone().scope(source)).catch_unwind().await;
             let outcome = outcome.unwrap_or_else(|panic| {
-                monitor.failed();
+                fail(&monitor);
                 std::panic::resume_unwind(panic)
             });
             let Err(error) = outcome else {
@@ -145,7 +153,7 @@ impl Sources {
                 log::warn!("{tag}datasource {own_id} stopped with: {}", error.cause_text());
                 return Ok(());
             }
-            monitor.failed();
+            fail(&monitor);
             // The other sources may run for days before `run` can return this.
             if !alone {
                 log::error!("{tag}datasource {own_id} failed: {}", error.cause_text());

@@ -20,6 +20,7 @@ pub(super) const READER: PipeName = PipeName("reader", 0);
 pub(super) trait AnyProcessor<T>: Send + Sync {
     async fn run(&mut self, data: &T) -> CarbonResult<()>;
     async fn finish(&mut self) -> CarbonResult<()>;
+    async fn undo(&mut self, last_kept_slot: u64) -> CarbonResult<()>;
 }
 
 #[async_trait]
@@ -30,6 +31,10 @@ impl<T: Sync, P: Processor<T> + Send + Sync> AnyProcessor<T> for P {
 
     async fn finish(&mut self) -> CarbonResult<()> {
         self.flush().await
+    }
+
+    async fn undo(&mut self, last_kept_slot: u64) -> CarbonResult<()> {
+        self.rollback(last_kept_slot).await
     }
 }
 

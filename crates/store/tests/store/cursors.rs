@@ -38,9 +38,7 @@ pub(crate) fn check_slots(db: &Database, expected: &str) {
     assert_eq!(db.query("SELECT slot FROM carbon_undecoded ORDER BY slot"), expected);
 }
 
-#[tokio::test]
-async fn a_fork_that_lost_while_stopped_is_undone_on_resuming() {
-    let db = Database::new();
+async fn a_fork_that_lost_while_stopped_is_undone_on_resuming(db: Database) {
     run(db.builder(decoder(&wide())).datasource(chain(&[(10, 9, 10), (11, 10, 10), (12, 11, 10)])))
         .await
         .unwrap();
@@ -50,16 +48,14 @@ async fn a_fork_that_lost_while_stopped_is_undone_on_resuming() {
     run(db.builder(decoder(&wide())).datasource(resumed.clone())).await.unwrap();
     assert_eq!(resumed.requests()[0].from_slot, Some(11));
     check_slots(&db, "10; 11; 13");
-    let cursors = json!(SqliteStore::status(db.path()).unwrap().cursors);
-    assert_eq!(
-        cursors,
-        json!([{ "name": "main", "first_slot": 10, "last_slot": 13, "finalized_slot": 11, "proven": true }])
-    );
+    let cursors = SqliteStore::status(db.path()).unwrap().cursors;
+    let summary = cursors
+        .iter()
+        .map(|it| json!([it.name, it.first_slot, it.last_slot, it.finalized_slot, it.proven]));
+    assert_eq!(summary.collect::<Vec<_>>(), [json!(["main", 10, 13, 11, true])]);
 }
 
-#[tokio::test]
-async fn a_halted_run_keeps_whole_blocks_only() {
-    let db = Database::new();
+async fn a_halted_run_keeps_whole_blocks_only(db: Database) {
     let builder =
         db.builder(decoder(&wide())).datasource(chain(&[(10, 9, 10), (11, 10, 11), (12, 11, 12)]));
     let halting = builder
@@ -68,9 +64,7 @@ async fn a_halted_run_keeps_whole_blocks_only() {
     check_slots(&db, "10; 11");
 }
 
-#[tokio::test]
-async fn a_new_program_on_an_old_cursor_is_refused() {
-    let db = Database::new();
+async fn a_new_program_on_an_old_cursor_is_refused(db: Database) {
     run(db.builder(decoder(&wide())).datasource(chain(&[(10, 9, 10)]))).await.unwrap();
     let more =
         decoder(&wide()).with_program(key("new"), Program::from_json(&wide().to_string()).unwrap());
@@ -82,9 +76,8 @@ async fn a_new_program_on_an_old_cursor_is_refused() {
     check_slots(&db, "10; 11");
 }
 
-#[tokio::test]
-async fn a_second_writer_fences_the_first() {
-    let (db, cursor) = (Database::new(), Cursor::new("main", &Interest::all()));
+async fn a_second_writer_fences_the_first(db: Database) {
+    let cursor = Cursor::new("main", &Interest::all());
     let [mut first, mut second] = [db.path(), db.path()].map(SqliteStore::new);
     first.open(Some(&cursor)).await.unwrap();
     second.open(Some(&cursor)).await.unwrap();
@@ -92,3 +85,10 @@ async fn a_second_writer_fences_the_first() {
     assert!(error.contains("another writer"), "{error}");
     second.commit(&Progress::default()).await.unwrap();
 }
+
+carbon_test_utils::in_both_stores!(
+    a_fork_that_lost_while_stopped_is_undone_on_resuming,
+    a_halted_run_keeps_whole_blocks_only,
+    a_new_program_on_an_old_cursor_is_refused,
+    a_second_writer_fences_the_first,
+);

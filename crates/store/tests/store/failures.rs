@@ -48,18 +48,14 @@ fn last_slot(db: &Database) -> Option<u64> {
     SqliteStore::status(db.path()).unwrap().cursors.first().map(|cursor| cursor.last_slot)
 }
 
-#[tokio::test]
-async fn a_retried_calls_rows_are_staged_once() {
-    let db = Database::new();
+async fn a_retried_calls_rows_are_staged_once(db: Database) {
     let (builder, writer) = flaky(&db, 2);
     run(builder.datasource(chain(&FINAL)).on_failure(Retry::new(2, Duration::ZERO))).await.unwrap();
     check_slots(&db, "10; 11; 12");
     assert_eq!(writer.tally().tables["p_ix_run"].rows, 3);
 }
 
-#[tokio::test]
-async fn only_a_dead_letter_lets_the_checkpoint_pass_a_failure() {
-    let db = Database::new();
+async fn only_a_dead_letter_lets_the_checkpoint_pass_a_failure(db: Database) {
     let error = run(flaky(&db, 1).0.datasource(chain(&FINAL)).on_failure(Log)).await.unwrap_err();
     assert!(
         error.contains("before storing slot 11") && error.contains("retried or stored"),
@@ -72,13 +68,11 @@ async fn only_a_dead_letter_lets_the_checkpoint_pass_a_failure() {
     assert_eq!(db.query("SELECT slot FROM p_ix_run"), "10; 12");
     assert_eq!(db.query("SELECT slot FROM carbon_undecoded"), "10; 11; 12");
     let letter =
-        db.query("SELECT slot, kind, pipe, cause, length(subject) > 80 FROM carbon_dead_letters");
+        db.query("SELECT slot, kind, pipe, cause, length(subject) / 80 FROM carbon_dead_letters");
     assert_eq!((&*letter, last_slot(&db)), ("11|transaction|records-0|it's \"down\"|1", Some(12)));
 }
 
-#[tokio::test]
-async fn a_fork_undoes_its_own_cursors_dead_letters() {
-    let db = Database::new();
+async fn a_fork_undoes_its_own_cursors_dead_letters(db: Database) {
     for (cursor, last) in [("kept", (12, 11, 10)), ("forked", (12, 10, 10))] {
         let store = SqliteStore::new(db.path());
         let builder = Pipeline::builder()
@@ -108,9 +102,9 @@ fn jobs(db: &Database) -> (PipelineBuilder, Writer) {
     (Pipeline::builder().datasource(chain(&FINAL)).records(decoder, slow).store(store), writer)
 }
 
-#[tokio::test]
-async fn no_checkpoint_passes_a_job_that_fails_later_and_its_rows_alone_are_discarded() {
-    let db = Database::new();
+async fn no_checkpoint_passes_a_job_that_fails_later_and_its_rows_alone_are_discarded(
+    db: Database,
+) {
     assert!(run(jobs(&db).0).await.unwrap_err().contains("before storing slot 11"));
     assert!(last_slot(&db) < Some(11));
     assert_eq!(db.query("SELECT slot FROM p_ix_run WHERE slot > 10"), "");
@@ -121,10 +115,8 @@ async fn no_checkpoint_passes_a_job_that_fails_later_and_its_rows_alone_are_disc
     assert_eq!(db.query("SELECT slot FROM carbon_dead_letters"), "11; 11");
 }
 
-#[tokio::test]
-async fn no_checkpoint_passes_what_a_fed_pipeline_has_not_finished() {
-    let (db, seen) =
-        (Database::new(), Recorder::default().slow(Duration::from_millis(20)).failing_on("11:0"));
+async fn no_checkpoint_passes_what_a_fed_pipeline_has_not_finished(db: Database) {
+    let seen = Recorder::default().slow(Duration::from_millis(20)).failing_on("11:0");
     let (next, feeder) = Pipeline::builder()
         .instruction(AnyData(None), seen)
         .on_failure(Halt)
@@ -158,3 +150,11 @@ async fn a_failed_plain_update_cannot_take_a_finished_blocks_rows_with_it() {
         );
     }
 }
+
+carbon_test_utils::in_both_stores!(
+    a_retried_calls_rows_are_staged_once,
+    only_a_dead_letter_lets_the_checkpoint_pass_a_failure,
+    a_fork_undoes_its_own_cursors_dead_letters,
+    no_checkpoint_passes_a_job_that_fails_later_and_its_rows_alone_are_discarded,
+    no_checkpoint_passes_what_a_fed_pipeline_has_not_finished,
+);

@@ -1,9 +1,14 @@
 //! Tests of `carbon-store` through its public API.
 #![cfg(feature = "sqlite")]
 
+mod accounts;
+mod contract;
 mod cursors;
 mod failures;
 mod naming;
+#[cfg(feature = "postgres")]
+mod postgres;
+mod queries;
 mod rows;
 
 use std::path::PathBuf;
@@ -14,19 +19,25 @@ use carbon_core::{
 };
 use carbon_idl::{Decoder, model::Program};
 use carbon_store::{RecordWriter, SqliteStore};
-use carbon_test_utils::{Replay, sample::DEX};
+use carbon_test_utils::{Replay, TestDatabase, sample::DEX};
 use rusqlite::{Connection, types::ValueRef};
 use serde_json::{Value, json};
 
-struct Database(tempfile::TempDir);
+struct Database(TestDatabase);
+
+impl From<TestDatabase> for Database {
+    fn from(database: TestDatabase) -> Self {
+        Self(database)
+    }
+}
 
 impl Database {
     fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        Self(TestDatabase::sqlite())
     }
 
     fn path(&self) -> PathBuf {
-        self.0.path().join("test.db")
+        self.0.target().into()
     }
 
     fn builder(&self, decoder: Decoder) -> PipelineBuilder {
@@ -45,6 +56,9 @@ impl Database {
 
     /// Rows joined by `; `, and their columns by `|`.
     fn query(&self, sql: &str) -> String {
+        if self.0.target().contains("://") {
+            return self.0.psql(sql);
+        }
         let db = Connection::open(self.path()).unwrap();
         let mut statement = db.prepare(sql).unwrap();
         let columns = statement.column_count();

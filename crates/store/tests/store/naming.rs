@@ -36,9 +36,8 @@ async fn clashing_and_hostile_names_get_distinct_safe_columns() {
     );
 }
 
-#[tokio::test]
-async fn programs_of_one_name_keep_their_own_tables_across_runs() {
-    let (db, idl) = (Database::new(), idl(&[], &[]));
+async fn programs_of_one_name_keep_their_own_tables_across_runs(db: Database) {
+    let idl = idl(&[], &[]);
     let other =
         || Decoder::new().with_program(key("other"), Program::from_json(&idl.to_string()).unwrap());
     let others_call = |slot| transaction(slot, 0, [Invocation::new(key("other"), [1])]);
@@ -51,15 +50,16 @@ async fn programs_of_one_name_keep_their_own_tables_across_runs() {
     assert_eq!(db.query(&format!("SELECT slot FROM {theirs}")), "2; 3");
 }
 
-#[tokio::test]
-async fn all_versions_share_a_table() {
-    let db = Database::new();
+async fn all_versions_share_a_table(db: Database) {
     let old = idl(&[("amountIn", json!("u8")), ("gone", json!("u8"))], &[]);
     let new = idl(&[("amount_in", json!("u8")), ("added", json!("bool"))], &[]);
     let both =
         decoder(&old).with_program_from(DEX, Program::from_json(&new.to_string()).unwrap(), 2);
     db.index(both, [call(1, &[5, 6]), call(2, &[7, 1])]).await;
-    assert_eq!(db.query("SELECT amount_in, added, gone FROM p_ix_run"), "5|null|6; 7|1|null");
+    assert_eq!(
+        db.query("SELECT amount_in, CAST(added AS INTEGER), gone FROM p_ix_run"),
+        "5|null|6; 7|1|null"
+    );
 }
 
 #[tokio::test]
@@ -80,3 +80,8 @@ async fn a_users_tables_and_columns_are_left_alone_and_a_dropped_table_comes_bac
     db.index(decoder(&crate::idl(&[("note", json!("u8"))], &[])), [call(1, &[9])]).await;
     assert_eq!(db.query("SELECT note, note_arg FROM p_ix_run"), "kept|9");
 }
+
+carbon_test_utils::in_both_stores!(
+    programs_of_one_name_keep_their_own_tables_across_runs,
+    all_versions_share_a_table,
+);

@@ -6,13 +6,11 @@ use serde_json::json;
 
 use crate::{Database, call, decoder, idl};
 
-#[tokio::test]
-async fn two_swaps_under_one_router_are_two_rows_and_each_trade_counts_once() {
-    let (db, swap) = (Database::new(), sample::swap("pool", 500, Some(1)));
+async fn two_swaps_under_one_router_are_two_rows_and_each_trade_counts_once(db: Database) {
+    let swap = sample::swap("pool", 500, Some(1));
     let routed = Invocation::new(key("router"), []).calls(swap.clone()).calls(swap);
     db.index(decoder(&sample::idl()), [transaction(7, 3, [routed])]).await;
-    let columns =
-        "slot, path, ordinal, tx_index, failed, fit, amount_in, remaining_accounts, raw_data";
+    let columns = "slot, path, ordinal, tx_index, CAST(failed AS INTEGER), fit, amount_in, remaining_accounts, raw_data";
     assert_eq!(
         db.query(&format!("SELECT {columns} FROM sample_dex_ix_swap")),
         "7|0.0|0|3|0|exact|500|[]|null; 7|0.1|0|3|0|exact|500|[]|null"
@@ -22,7 +20,7 @@ async fn two_swaps_under_one_router_are_two_rows_and_each_trade_counts_once() {
         format!("{}|{}", key("pool"), key("payer"))
     );
     assert_eq!(
-        db.query("SELECT via, count(*) FROM sample_dex_event_trade GROUP BY via"),
+        db.query("SELECT via, count(*) FROM sample_dex_event_trade GROUP BY via ORDER BY via"),
         "cpi|2; log|2"
     );
     assert_eq!(
@@ -74,18 +72,19 @@ async fn nested_values_are_json_and_floats_keep_nan() {
     assert_eq!(db.query("SELECT list, maybe, f FROM p_ix_run"), r#"["7"]|ab|NaN"#);
 }
 
-#[tokio::test]
-async fn a_better_idl_repairs_rows_and_a_worse_one_spoils_none() {
-    let db = Database::new();
+async fn a_better_idl_repairs_rows_and_a_worse_one_spoils_none(db: Database) {
     let (right, wrong) =
         (idl(&[("a", json!("u8")), ("b", json!("u8"))], &[]), idl(&[("wide", json!("u16"))], &[]));
     let calls = || [call(2, &[5]), call(1, &[5, 6, 7])];
     db.index(decoder(&wrong), calls()).await;
     assert_eq!(
-        db.query("SELECT slot, name, reason, raw_data FROM carbon_undecoded"),
+        db.query("SELECT slot, name, reason, raw_data FROM carbon_undecoded").replace("\\x", ""),
         "2|run|short_data|0105"
     );
-    assert_eq!(db.query("SELECT slot, fit, wide, raw_data FROM p_ix_run"), "1|long|1541|01050607");
+    assert_eq!(
+        db.query("SELECT slot, fit, wide, raw_data FROM p_ix_run").replace("\\x", ""),
+        "1|long|1541|01050607"
+    );
 
     db.index(decoder(&right), calls()).await;
     let repaired = "1|long|5|6|null; 2|short|5|null|null";
@@ -99,10 +98,9 @@ async fn a_better_idl_repairs_rows_and_a_worse_one_spoils_none() {
     assert_eq!(db.query("SELECT count(*) FROM carbon_undecoded"), "0");
 }
 
-#[tokio::test]
-async fn status_counts_what_is_held() {
-    let db = Database::new();
-    assert!(SqliteStore::status(db.path()).unwrap_err().to_string().contains("no such database"));
+async fn status_counts_what_is_held(db: Database) {
+    let absent = SqliteStore::status(db.path()).unwrap_err().to_string();
+    assert!(absent.contains("no such database") || absent.contains("no Carbon tables"), "{absent}");
     let cut = transaction(9, 0, [Invocation::new(sample::DEX, [2]).line("Log truncated")]);
     db.index(decoder(&idl(&[("a", json!("u8"))], &[])), [call(4, &[1]), call(3, &[])]).await;
     db.index(decoder(&sample::idl()), [cut]).await;
@@ -119,12 +117,17 @@ async fn status_counts_what_is_held() {
     assert_eq!(status["undecoded"][0]["reason"], "unknown_discriminator");
 }
 
-#[tokio::test]
-async fn a_newer_format_is_left_alone() {
-    let db = Database::new();
+async fn a_newer_format_is_left_alone(db: Database) {
     db.index(decoder(&sample::idl()), []).await;
     db.query("UPDATE carbon_format SET version = 99");
     let error = crate::run(db.builder(decoder(&idl(&[], &[])))).await.unwrap_err();
     assert!(error.contains("version 99"), "{error}");
-    assert_eq!(db.query("SELECT name FROM sqlite_schema WHERE name = 'p_ix_run'"), "");
+    assert_eq!(db.query("SELECT name FROM carbon_tables WHERE name = 'p_ix_run'"), "");
 }
+
+carbon_test_utils::in_both_stores!(
+    two_swaps_under_one_router_are_two_rows_and_each_trade_counts_once,
+    a_better_idl_repairs_rows_and_a_worse_one_spoils_none,
+    status_counts_what_is_held,
+    a_newer_format_is_left_alone,
+);

@@ -1,0 +1,301 @@
+//! From a first slot to the tip, through crashes, outages and forks, in both stores.
+
+use std::{
+    collections::BTreeMap,
+    iter::repeat_n,
+    process::Stdio,
+    sync::Arc,
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use carbon_core::datasource::TransactionUpdate;
+use carbon_store::{
+    Cell, SqlStore,
+    reader::{Reader, Select},
+};
+use carbon_test_utils::{
+    Fault, Invocation, MockNode, ReplayWindow, TestDatabase, key,
+    sample::{self, DEX},
+    transaction,
+};
+use serde_json::json;
+use solana_account::Account;
+
+use crate::{Project, Running};
+
+const MS: Duration = Duration::from_millis(1);
+
+fn contents(database: &str) -> BTreeMap<String, Vec<Vec<Cell>>> {
+    let reader = Reader::new(database, Duration::from_secs(60));
+    let tables = reader.tables().unwrap_or_default().into_iter().map(Arc::new);
+    tables
+        .map(|table| {
+            (table.name.clone(), reader.select(&Select::new(table, 1 << 20)).unwrap().rows)
+        })
+        .collect()
+}
+
+fn swaps(slot: u64, amount: u64) -> Vec<TransactionUpdate> {
+    let calls = [
+        sample::swap("pool", amount, Some(1)),
+        Invocation::new(DEX, *b"unknown!"),
+        Invocation::new(key("other"), [1]),
+    ];
+    (0..).zip(calls).map(|(index, call)| transaction(slot, amount * 3 + index, [call])).collect()
+}
+
+fn index(node: &MockNode, db: &str, flags: &str) -> String {
+    format!("index --idl sample_dex.json --source {} --db {db} {flags}", node.url())
+}
+
+fn grpc(node: &MockNode) -> String {
+    format!("--live {} --live-token {}", node.grpc_url().replace("http", "grpc"), MockNode::KEY)
+}
+
+fn start(project: &Project, args: &str) -> Running {
+    Running(project.command(args.split(' ')).stderr(Stdio::null()).spawn().unwrap())
+}
+
+#[track_caller]
+fn eventually(running: &mut Running, mut is_so: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(
+            running.0.try_wait().unwrap().is_none() && started.elapsed() < Duration::from_secs(90)
+        );
+        sleep(30 * MS);
+    }
+}
+
+fn last_slot(db: &TestDatabase) -> Option<u64> {
+    SqlStore::new(db.target()).cursors().ok()?.first().map(|cursor| cursor.last_slot)
+}
+
+/// Compares with one run over the finished chain, into a new database of the same kind.
+fn check_against_an_unbroken_run(project: &Project, node: &MockNode, db: &TestDatabase, last: u64) {
+    let clean =
+        if db.target().contains("://") { TestDatabase::postgres() } else { TestDatabase::sqlite() };
+    node.finalize(last);
+    project.ok(&index(node, &clean.target(), &format!("--from-slot 1 --to-slot {last}")));
+    let expected = contents(&clean.target());
+    assert_eq!(expected["sample_dex_ix_swap"].len() * 3, node.transactions().len());
+    assert!(contents(&db.target()) == expected);
+}
+
+/// A chain that skips slots, and often abandons its last blocks.
+struct Chain {
+    node: MockNode,
+    random: fastrand::Rng,
+    slots: Vec<u64>,
+    blocks: u64,
+}
+
+impl Chain {
+    fn new() -> Self {
+        let node = MockNode::start();
+        node.fail_randomly(0.05, 1);
+        node.replay_window(ReplayWindow::Slots(6));
+        node.finalize(0);
+        Self { node, random: fastrand::Rng::with_seed(1), slots: vec![0], blocks: 0 }
+    }
+
+    fn grow(&mut self, blocks: usize) -> u64 {
+        for _ in 0..blocks {
+            let slot = self.slots[self.slots.len() - 1] + self.random.u64(1..=2);
+            if self.slots.len() > 8 && self.random.u8(..8) == 0 {
+                self.slots.truncate(self.slots.len() - self.random.usize(1..=2));
+                self.node.fork_at(self.slots[self.slots.len() - 1]);
+            }
+            self.blocks += 1;
+            self.node.produce(slot, swaps(slot, self.blocks));
+            self.slots.push(slot);
+            // Blocks that are long past stay final, whatever is abandoned later.
+            if self.slots.len().is_multiple_of(8) {
+                self.node.finalize(self.slots[self.slots.len().saturating_sub(16)]);
+            }
+            sleep(15 * MS);
+        }
+        self.slots[self.slots.len() - 1]
+    }
+}
+
+async fn fifty_kills_against_a_flaky_node_with_forks_leave_an_unbroken_runs_tables(
+    db: TestDatabase,
+) {
+    let (project, mut chain) = (Project::new(), Chain::new());
+    let lives = [grpc(&chain.node), format!("--live {}", chain.node.ws_url())];
+    let runs = lives.map(|live| {
+        index(&chain.node, &db.target(), &format!("--from-slot 1 --commitment confirmed {live}"))
+    });
+    let mut places = std::collections::BTreeSet::new();
+    for round in 0..50 {
+        let mut running = start(&project, &runs[round % 2]);
+        // Half of the kills come once it is at work, however slow the machine.
+        if round % 4 < 2 {
+            let before = last_slot(&db);
+            eventually(&mut running, || chain.grow(1) > 0 && last_slot(&db) != before);
+        }
+        let (blocks, more) = (chain.random.usize(..12), chain.random.u32(..15_000));
+        chain.grow(blocks);
+        sleep(more * MS / 1_000);
+        drop(running);
+        places.insert(last_slot(&db));
+    }
+    assert!(places.len() >= 20, "{places:?}");
+    let (mut running, last) = (start(&project, &runs[0]), chain.grow(5));
+    eventually(&mut running, || last_slot(&db) == Some(last));
+    check_against_an_unbroken_run(&project, &chain.node, &db, last);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn so_does_restarting_postgres_in_mid_run() {
+    let (project, db, mut chain) = (Project::new(), TestDatabase::postgres(), Chain::new());
+    let flags = format!("--from-slot 1 --commitment confirmed {}", grpc(&chain.node));
+    let mut running = start(&project, &index(&chain.node, &db.target(), &flags));
+    let mut last = 0;
+    for round in 0..4 {
+        last = std::thread::scope(|scope| {
+            let growing = scope.spawn(|| chain.grow(30));
+            sleep(100 * MS);
+            if round > 0 {
+                db.crash();
+            }
+            growing.join().unwrap()
+        });
+        eventually(&mut running, || last_slot(&db) == Some(last));
+    }
+    check_against_an_unbroken_run(&project, &chain.node, &db, last);
+}
+
+async fn an_outage_longer_than_the_replay_window_leaves_no_hole_and_no_repeat(db: TestDatabase) {
+    let (project, node, stream) = (Project::new(), MockNode::start(), MockNode::start());
+    stream.replay_window(ReplayWindow::Slots(5));
+    let mut running =
+        start(&project, &index(&node, &db.target(), &format!("--from-slot 1 {}", grpc(&stream))));
+    let produce = |on: &MockNode, slots: std::ops::RangeInclusive<u64>| {
+        slots.for_each(|slot| on.produce(slot, swaps(slot, slot)))
+    };
+    stream.requested("geyserSubscribe", 1).await;
+    produce(&node, 1..=1);
+    produce(&stream, 1..=20);
+    eventually(&mut running, || last_slot(&db) == Some(20));
+
+    stream.fail("geyserSubscribe", repeat_n(Fault::Cut, 3));
+    stream.disconnect();
+    stream.requested("geyserSubscribe", 2).await;
+    produce(&stream, 21..=60);
+    produce(&node, 2..=54);
+    eventually(&mut running, || last_slot(&db) == Some(60));
+    produce(&node, 55..=60);
+    drop(running);
+    check_against_an_unbroken_run(&project, &node, &db, 60);
+}
+
+async fn an_added_program_is_backfilled_while_the_other_keeps_its_place(db: TestDatabase) {
+    let (project, node) = (Project::new(), MockNode::start());
+    let run = json!({ "name": "run", "discriminator": [1], "accounts": [], "args": [] });
+    let other = json!({ "address": key("other").to_string(), "metadata": { "name": "other", "spec": "0.1.0" }, "instructions": [run] });
+    project.write("other.json", other.to_string());
+    (1..=12).for_each(|slot| node.produce(slot, swaps(slot, slot)));
+    node.finalize(6);
+    project.ok(&index(&node, &db.target(), "--from-slot 2 --to-slot 8 --commitment confirmed"));
+    node.finalize(12);
+    project.refuses(&index(&node, &db.target(), "--index other_ix_run(slot)"), &["no such table"]);
+    let report = project.ok(&index(
+        &node,
+        &db.target(),
+        "--idl other.json --to-slot 10 --index other_ix_run(fee_payer,slot)",
+    ));
+    assert!(!report.contains(TestDatabase::PASSWORD), "{report}");
+    let tables = contents(&db.target());
+    assert_eq!((tables["other_ix_run"].len(), tables["sample_dex_ix_swap"].len()), (9, 9));
+
+    project.ok(&index(&node, &db.target(), "--from-slot 12 --to-slot 12"));
+    let status = project.ok(&format!("status --db {}", db.target()));
+    let expected = [
+        "Slots 2 to 10: complete",
+        "2 slots behind the tip",
+        "Slots 12 to 12",
+        "Not held: slots 11\n",
+    ];
+    assert!(
+        expected.iter().all(|it| status.contains(it)) && status.matches("Slots").count() == 2,
+        "{status}"
+    );
+}
+
+async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_snapshot(
+    db: TestDatabase,
+) {
+    let mut idl = sample::idl();
+    idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
+    let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": [{ "name": "value", "type": "u8" }] } });
+    idl["types"].as_array_mut().unwrap().push(pool);
+    let account =
+        |value| Account { lamports: 1, data: vec![1, value], owner: DEX, ..Account::default() };
+    let (project, node, mut slot) = (Project::new(), MockNode::start(), 0);
+    project.write("sample_dex.json", idl.to_string());
+    node.replay_window(ReplayWindow::Off);
+    for (live, method) in [
+        (grpc(&node), "geyserSubscribe"),
+        (format!("--live {}", node.ws_url()), "programSubscribe"),
+    ] {
+        let mut produce = |transactions: Vec<_>, writes: Vec<_>| {
+            slot += 1;
+            node.produce_with_writes(slot, transactions, writes);
+        };
+        produce(Vec::new(), ["a", "b", "c"].map(|name| (key(name), account(1))).into());
+        let mut running = start(
+            &project,
+            &index(&node, &db.target(), &format!("--from-slot 1 --accounts {live}")),
+        );
+        let mut expect = |expected: &[i64], produce: &mut dyn FnMut(Vec<_>, Vec<_>)| {
+            eventually(&mut running, || {
+                produce(Vec::new(), Vec::new());
+                let mut values: Vec<_> = contents(&db.target())
+                    .remove("sample_dex_account_pool")
+                    .unwrap_or_default()
+                    .into_iter()
+                    .map(|row| row[5].clone())
+                    .collect();
+                values.sort_by_key(|value| format!("{value:?}"));
+                values.into_iter().eq(expected.iter().map(|&value| Cell::Integer(value)))
+            });
+        };
+        expect(&[1, 1, 1], &mut produce);
+        node.requested(method, 1).await;
+
+        let mut close = transaction(0, 0, [Invocation::new(DEX, []).accounts([key("b")])]);
+        close.meta.pre_balances[2] = 1;
+        produce(vec![close], vec![(key("a"), account(2)), (key("b"), Account::default())]);
+        expect(&[1, 2], &mut produce);
+
+        // No transaction of the program shows this close, and no stream this write.
+        let connections = node.requests(method).len();
+        node.fail(method, repeat_n(Fault::Cut, 2));
+        node.disconnect();
+        node.requested(method, connections + 1).await;
+        produce(Vec::new(), vec![(key("a"), account(3)), (key("c"), Account::default())]);
+        expect(&[3], &mut produce);
+    }
+}
+
+#[test]
+fn a_source_that_fails_ends_a_run_with_accounts_too() {
+    let (project, node) = (Project::new(), MockNode::start());
+    let args = index(
+        &node,
+        "carbon.db",
+        &format!("--accounts --live {} --live-token wrong", node.grpc_url()),
+    );
+    project.refuses(&args, &["check the token"]);
+}
+
+carbon_test_utils::in_both_stores!(
+    fifty_kills_against_a_flaky_node_with_forks_leave_an_unbroken_runs_tables,
+    an_outage_longer_than_the_replay_window_leaves_no_hole_and_no_repeat,
+    an_added_program_is_backfilled_while_the_other_keeps_its_place,
+    accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_snapshot,
+);

@@ -1,0 +1,72 @@
+//! The database as requests share it: a few connections, and what is worth remembering.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use async_graphql::dynamic::Schema;
+use carbon_store::{
+    StoreError,
+    reader::{Reader, TableInfo},
+};
+use tokio::{
+    sync::{Mutex, Semaphore},
+    time::Instant,
+};
+
+use crate::{Limits, schema};
+
+const MAX_CONNECTIONS: usize = 8;
+const CATALOG_LIFETIME: Duration = Duration::from_secs(1);
+
+pub(crate) struct Database {
+    pub(crate) limits: Limits,
+    reader: Arc<Reader>,
+    connections: Arc<Semaphore>,
+    catalog: Mutex<Option<(Instant, Arc<Catalog>)>>,
+}
+
+pub(crate) struct Catalog {
+    pub(crate) tables: Vec<Arc<TableInfo>>,
+    pub(crate) schema: Schema,
+}
+
+impl Database {
+    pub(crate) fn new(database: PathBuf, limits: Limits) -> Self {
+        let (reader, connections) =
+            (Reader::new(database, limits.time).into(), Semaphore::new(MAX_CONNECTIONS).into());
+        Self { limits, reader, connections, catalog: Mutex::default() }
+    }
+
+    pub(crate) async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, String>>,
+    ) -> Result<T, String> {
+        let late = |_| Err(format!("the request is over the limit of {:?}", self.limits.time));
+        tokio::time::timeout(self.limits.time, work).await.unwrap_or_else(late)
+    }
+
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Reader) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, String> {
+        let (reader, turn) =
+            (Arc::clone(&self.reader), Arc::clone(&self.connections).acquire_owned().await);
+        let task = tokio::task::spawn_blocking(move || (work(&reader), turn).0);
+        task.await.map_err(|panic| panic.to_string())?.map_err(|error| error.cause_text())
+    }
+
+    pub(crate) async fn catalog(&self) -> Result<Arc<Catalog>, String> {
+        let mut held = self.catalog.lock().await;
+        if let Some((_, catalog)) = held.as_ref().filter(|it| it.0.elapsed() < CATALOG_LIFETIME) {
+            return Ok(Arc::clone(catalog));
+        }
+        let tables: Vec<_> = self.read(Reader::tables).await?.into_iter().map(Arc::new).collect();
+        let catalog = match held.take() {
+            Some((_, same)) if same.tables == tables => same,
+            _ => Arc::new(Catalog {
+                schema: schema::build(&tables, &self.limits).map_err(|it| it.to_string())?,
+                tables,
+            }),
+        };
+        Ok(Arc::clone(&held.insert((Instant::now(), catalog)).1))
+    }
+}

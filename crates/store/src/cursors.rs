@@ -1,0 +1,121 @@
+//! Saving checkpoints, and keeping a cursor to one writer.
+
+use std::{collections::BTreeSet, time::SystemTime};
+
+use carbon_core::{block::BlockId, checkpoint::Checkpoint, store::Cursor};
+
+use crate::{
+    Cell,
+    db::{Db, list},
+    error::Cause,
+};
+
+/// The right to move a cursor, until another writer takes it.
+#[derive(Debug)]
+pub(crate) struct Lease {
+    pub(crate) name: String,
+    fence: Cell,
+}
+
+impl Lease {
+    /// With account tables, a new owner leaves no hole: they hold no history.
+    pub(crate) fn take(
+        db: &mut dyn Db,
+        cursor: &Cursor,
+        has_account_tables: bool,
+    ) -> Result<(Self, Checkpoint), Cause> {
+        let lease = Self::fence(db, cursor.name())?;
+        let checkpoint = checkpoint(db, &lease.name)?;
+        let mut additions = cursor.additions(&fingerprint(db, &lease.name)?);
+        additions.retain(|label| !(has_account_tables && label.starts_with("owner ")));
+        if checkpoint.tip().is_some() && !additions.is_empty() {
+            return Err(Cause::WouldLeaveHole {
+                cursor: lease.name,
+                additions: additions.join(", "),
+            });
+        }
+        lease.set_fingerprint(db, cursor.fingerprint())?;
+        Ok((lease, checkpoint))
+    }
+
+    /// This waits for any commit of the earlier writer, so what is read after it is final.
+    pub(crate) fn fence(db: &mut dyn Db, name: &str) -> Result<Self, Cause> {
+        let take = "INSERT INTO carbon_cursors AS held (name, unfinalized, fingerprint, fence) VALUES ($1, '[]', '[]', 1)
+            ON CONFLICT (name) DO UPDATE SET fence = held.fence + 1 RETURNING fence";
+        let fence = db.query(take, &[name.into()])?.concat().pop().unwrap_or(Cell::Null);
+        Ok(Self { name: name.into(), fence })
+    }
+
+    pub(crate) fn set_fingerprint(
+        &self,
+        db: &mut dyn Db,
+        labels: &BTreeSet<String>,
+    ) -> Result<(), Cause> {
+        self.update(db, "fingerprint = $3", [list(labels)])
+    }
+
+    /// Locks the cursor for this transaction, and returns its checkpoint.
+    pub(crate) fn load(&self, db: &mut dyn Db) -> Result<Checkpoint, Cause> {
+        self.update(db, "fence = fence", [])?;
+        checkpoint(db, &self.name)
+    }
+
+    pub(crate) fn save(
+        &self,
+        db: &mut dyn Db,
+        checkpoint: &Checkpoint,
+        chain_tip: Option<u64>,
+    ) -> Result<(), Cause> {
+        let stored = |id: &BlockId| (id.slot, id.hash.to_string());
+        let (root_slot, root_hash) = checkpoint.root().as_ref().map(stored).unzip();
+        let unfinalized = list(checkpoint.unfinalized().iter().map(stored));
+        self.update(
+            db,
+            "first_slot = $3, root_slot = $4, root_hash = $5, unfinalized = $6, chain_tip = $7, committed_at = $8",
+            [checkpoint.first_slot().into(), root_slot.into(), root_hash.into(), unfinalized, chain_tip.into(), now().into()],
+        )
+    }
+
+    fn update<const N: usize>(
+        &self,
+        db: &mut dyn Db,
+        assignments: &str,
+        values: [Cell; N],
+    ) -> Result<(), Cause> {
+        let sql = format!("UPDATE carbon_cursors SET {assignments} WHERE name = $1 AND fence = $2");
+        match db
+            .execute(&sql, &[&[(&self.name).into(), self.fence.clone()][..], &values].concat())?
+        {
+            0 => Err(Cause::Fenced(self.name.clone())),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The Unix time.
+pub(crate) fn now() -> u64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
+}
+
+pub(crate) fn fingerprint(db: &mut dyn Db, cursor: &str) -> Result<BTreeSet<String>, Cause> {
+    let rows =
+        db.query("SELECT fingerprint FROM carbon_cursors WHERE name = $1", &[cursor.into()])?;
+    Ok(serde_json::from_str(rows.first().map_or("[]", |row| row[0].as_str()))?)
+}
+
+pub(crate) fn checkpoint(db: &mut dyn Db, cursor: &str) -> Result<Checkpoint, Cause> {
+    let query =
+        "SELECT first_slot, root_slot, root_hash, unfinalized FROM carbon_cursors WHERE name = $1";
+    let rows = db.query(query, &[cursor.into()])?;
+    let Some((first_slot, row)) = rows.first().and_then(|row| Some((row[0].number()?, row))) else {
+        return Ok(Checkpoint::default());
+    };
+    let id = |(slot, hash): (u64, String)| {
+        let hash =
+            hash.parse().map_err(|_| Cause::Damaged(format!("{hash:?} is no block hash")))?;
+        Ok::<_, Cause>(BlockId { slot, hash })
+    };
+    let unfinalized = serde_json::from_str::<Vec<_>>(row[3].as_str())?.into_iter().map(id);
+    let root = row[1].number().map(|slot| id((slot, row[2].as_str().into()))).transpose()?;
+    Ok(Checkpoint::restore(first_slot, root, unfinalized.collect::<Result<_, _>>()?))
+}

@@ -1,0 +1,223 @@
+//! One writer's transactions. Each is safe to repeat after a lost connection.
+
+use carbon_core::{
+    checkpoint::Checkpoint,
+    store::{Cursor, Progress},
+};
+
+use crate::{
+    Tally, Writer,
+    account_rows::Accounts,
+    cursors::{self, Lease},
+    db::{self, Access, Db, Target},
+    error::Cause,
+    format, rows,
+    schema::{self, Bound},
+    table::Row,
+    undo::{self, Undo},
+    writer::{Change, Staged},
+};
+
+/// How long a writer's mark is kept after its last commit.
+const MARK_SECONDS: u64 = 7 * 86_400;
+
+pub(crate) struct Session {
+    pub(crate) db: Box<dyn Db>,
+    /// The writer's tables that exist so far.
+    pub(crate) tables: Vec<Bound>,
+    lease: Option<Lease>,
+    /// With a number, it marks each commit, so that a repeat can tell whether it is one.
+    id: String,
+    commits: u64,
+}
+
+/// What one commit writes.
+#[derive(Default)]
+pub(crate) struct Batch {
+    pub(crate) rows: Vec<Row>,
+    pub(crate) changes: Vec<Staged>,
+    pub(crate) progress: Progress,
+    /// Of the attempt that got furthest.
+    pub(crate) tally: Tally,
+}
+
+impl Session {
+    pub(crate) fn open(
+        target: &Target,
+        access: Access,
+        cursor: Option<&Cursor>,
+        writer: &Writer,
+    ) -> Result<(Self, Checkpoint), Cause> {
+        let mut connection = target.connect(access)?;
+        let (declared, setup, has_accounts) = {
+            let mut staging = writer.staging();
+            staging.cursor = cursor.map_or("", Cursor::name).to_owned();
+            (staging.tables.clone(), staging.setup.clone(), staging.account_index.is_some())
+        };
+        let (lease, tables) = db::write(&mut *connection, |db| {
+            db.batch(db.dialect().lock_schema)?;
+            if access != Access::Create {
+                format::version(db)?.ok_or(Cause::Foreign)?;
+            }
+            format::migrate(db)?;
+            let lease = cursor.map(|cursor| Lease::take(db, cursor, has_accounts)).transpose()?;
+            let tables = schema::bind(db, &declared)?;
+            setup.iter().try_for_each(|sql| db.batch(sql))?;
+            db.execute(
+                "DELETE FROM carbon_commits WHERE committed_at < $1",
+                &[cursors::now().saturating_sub(MARK_SECONDS).into()],
+            )?;
+            Ok((lease, tables))
+        })?;
+        let (lease, checkpoint) = lease.unzip();
+        let session = Self {
+            db: connection,
+            tables,
+            lease,
+            id: uuid::Uuid::new_v4().to_string(),
+            commits: 0,
+        };
+        Ok((session, checkpoint.unwrap_or_default()))
+    }
+
+    pub(crate) fn commit(&mut self, batch: &mut Batch, writer: &Writer) -> Result<(), Cause> {
+        let (declared_since, account_index) = {
+            let staging = writer.staging();
+            (staging.tables[self.tables.len()..].to_vec(), staging.account_index)
+        };
+        if !declared_since.is_empty() {
+            self.tables.extend(db::write(&mut *self.db, |db| {
+                db.batch(db.dialect().lock_schema)?;
+                schema::bind(db, &declared_since)
+            })?);
+        }
+        let (Self { db, tables, lease, id, commits }, Batch { rows, changes, progress, tally }) =
+            (self, batch);
+        db::write(&mut **db, |db| {
+            let mark = "INSERT INTO carbon_commits AS held VALUES ($1, $2, $3)
+                ON CONFLICT (writer) DO UPDATE SET number = $2, committed_at = $3 WHERE held.number < $2";
+            if db.dialect().loses_connections
+                && db.execute(mark, &[(&*id).into(), (*commits).into(), cursors::now().into()])?
+                    == 0
+            {
+                return Ok(());
+            }
+            let mut undo = match (&lease, &progress.checkpoint) {
+                (Some(lease), Some(checkpoint)) => {
+                    lease.save(db, checkpoint, progress.chain_tip).map(|()| Undo::of(checkpoint))?
+                }
+                (Some(lease), None) => Undo::of(&lease.load(db)?),
+                (None, Some(_)) => return Err(Cause::NoCursor),
+                (None, None) => Undo::default(),
+            };
+            let mut written = rows::write(db, tables, &*rows)?;
+            rows::drop_superseded(db, tables, rows)?;
+            if let Some(index) = account_index.filter(|_| !changes.is_empty()) {
+                written.absorb(write_accounts(
+                    Accounts { db, tables, index: &tables[index] },
+                    changes,
+                    &mut undo,
+                )?);
+            }
+            run_statements(db, changes, &mut undo)?;
+            lease.as_ref().map(|lease| undo.save(db, &lease.name)).transpose()?;
+            rows::note_loose_slots(db, &progress.loose_slots)?;
+            *tally = written;
+            Ok(())
+        })?;
+        *commits += 1;
+        Ok(())
+    }
+
+    pub(crate) fn rollback(
+        &mut self,
+        checkpoint: &Checkpoint,
+        writer: &Writer,
+    ) -> Result<(), Cause> {
+        let lease = self.lease.as_ref().ok_or(Cause::NoCursor)?;
+        db::write(&mut *self.db, |db| rewind(db, &self.tables, lease, checkpoint, writer))
+    }
+
+    /// Gives `into` the programs of `from`, which must cover all that `into` has finalized.
+    pub(crate) fn merge(&mut self, from: &str, into: &str, writer: &Writer) -> Result<(), Cause> {
+        db::write(&mut *self.db, |db| {
+            let (_, lease) = (Lease::fence(db, from)?, Lease::fence(db, into)?);
+            let (theirs, ours) = (cursors::checkpoint(db, from)?, cursors::checkpoint(db, into)?);
+            let Some(first_slot) = ours.first_slot() else {
+                return Err(Cause::Refused(format!("the cursor {into:?} holds nothing")));
+            };
+            let covers = theirs.first_slot() <= Some(first_slot)
+                && theirs.root().map(|it| it.slot) >= ours.root().map(|it| it.slot);
+            if !covers {
+                return Err(Cause::Refused(format!(
+                    "the cursor {from:?} does not cover the slots of {into:?}"
+                )));
+            }
+            // The new programs lack the blocks above the root, so those are read again.
+            rewind(
+                db,
+                &self.tables,
+                &lease,
+                &Checkpoint::restore(first_slot, ours.root(), Vec::new()),
+                writer,
+            )?;
+            let mut labels = cursors::fingerprint(db, into)?;
+            labels.extend(
+                cursors::fingerprint(db, from)?
+                    .into_iter()
+                    .filter(|label| label.starts_with("program ")),
+            );
+            lease.set_fingerprint(db, &labels)?;
+            db.execute("DELETE FROM carbon_cursors WHERE name = $1", &[from.into()]).map(drop)
+        })
+    }
+}
+
+fn rewind(
+    db: &mut dyn Db,
+    tables: &[Bound],
+    lease: &Lease,
+    checkpoint: &Checkpoint,
+    writer: &Writer,
+) -> Result<(), Cause> {
+    let first_undone = checkpoint.tip().map(|tip| tip.slot + 1).or(checkpoint.first_slot());
+    if let Some((first, old_tip)) = first_undone.zip(lease.load(db)?.tip()) {
+        undo::run(db, &lease.name, first)?;
+        let programs = writer.staging().programs.clone();
+        rows::remove(db, tables, (&programs, &lease.name), first..=old_tip.slot)?;
+    }
+    lease.save(db, checkpoint, None)
+}
+
+fn write_accounts(
+    mut accounts: Accounts,
+    changes: &[Staged],
+    undo: &mut Undo,
+) -> Result<Tally, Cause> {
+    let writes = changes.iter().filter_map(|it| {
+        if let Change::Account(write) = &it.change { Some((it.slot, write)) } else { None }
+    });
+    let tally = accounts.write(&writes.collect::<Vec<_>>(), undo)?;
+    for staged in changes {
+        if let Change::SnapshotEnded(program) = &staged.change {
+            accounts.reconcile(program, staged.slot)?;
+        }
+    }
+    Ok(tally)
+}
+
+fn run_statements(db: &mut dyn Db, changes: &[Staged], undo: &mut Undo) -> Result<(), Cause> {
+    for Staged { slot, change, .. } in changes {
+        let Change::Statement(statement) = change else { continue };
+        if let Some(inverses) = undo.at(*slot) {
+            inverses.push(statement.inverse.clone().ok_or_else(|| {
+                Cause::Refused(format!(
+                    "slot {slot} is not final, so {:?} needs an inverse",
+                    statement.forward.text
+                ))
+            })?);
+        }
+        db.execute(&statement.forward.text, &statement.forward.params)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! A database for one test: a SQLite file, or a real PostgreSQL server of its own.
+
+use std::{
+    env, fs,
+    net::TcpListener,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use tempfile::TempDir;
+
+/// It lives in a temporary folder, and a server listens on loopback until this is dropped.
+#[derive(Debug)]
+pub struct TestDatabase {
+    folder: TempDir,
+    port: Option<u16>,
+}
+
+impl TestDatabase {
+    /// The password in a server's URL, which no message should repeat.
+    pub const PASSWORD: &str = "test-password";
+
+    /// The path of a file that does not exist yet.
+    pub fn sqlite() -> Self {
+        Self { folder: tempfile::tempdir().expect("a temporary folder can be made"), port: None }
+    }
+
+    /// Starts a server, whose programs are in the folder `CARBON_POSTGRES_BIN` or on the path.
+    ///
+    /// # Panics
+    ///
+    /// If it does not start.
+    pub fn postgres() -> Self {
+        let free = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
+        let mut this = Self::sqlite();
+        if is_root() {
+            run(Command::new("chown").arg("postgres").arg(this.folder.path()));
+        }
+        run(this.tool("initdb").args([
+            "--no-sync",
+            "--auth=trust",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--username=carbon",
+        ]));
+        let port = *this.port.insert(free.expect("loopback has a free port").port());
+        let settings = format!(
+            "port = {port}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\n"
+        );
+        fs::write(this.data().join("postgresql.auto.conf"), settings).expect("the folder is ours");
+        this.control(&["start"]);
+        this
+    }
+
+    /// Its path or URL.
+    pub fn target(&self) -> String {
+        match self.port {
+            Some(port) => format!("postgres://carbon:{}@127.0.0.1:{port}/postgres", Self::PASSWORD),
+            None => self.folder.path().join("test.db").display().to_string(),
+        }
+    }
+
+    /// The server's data folder.
+    pub fn data(&self) -> PathBuf {
+        self.folder.path().join("data")
+    }
+
+    /// Crashes the server, and waits until it has recovered.
+    pub fn crash(&self) {
+        self.control(&["restart", "--mode=immediate"]);
+    }
+
+    /// Runs `sql` on the server. Rows are joined by `; `, and their columns by `|`.
+    ///
+    /// # Panics
+    ///
+    /// If it fails.
+    pub fn psql(&self, sql: &str) -> String {
+        let output = run(Command::new(program("psql")).args([
+            "-XAtq",
+            "-P",
+            "null=null",
+            "-c",
+            sql,
+            &self.target(),
+        ]));
+        output.lines().collect::<Vec<_>>().join("; ")
+    }
+
+    fn control(&self, args: &[&str]) {
+        run(self.tool("pg_ctl").args(args).arg("--log").arg(self.folder.path().join("log")));
+    }
+
+    /// The server refuses to run as root.
+    fn tool(&self, name: &str) -> Command {
+        let mut command = Command::new(if is_root() { "runuser" } else { "env" });
+        command
+            .args(if is_root() { &["-u", "postgres", "--"][..] } else { &[] })
+            .arg(program(name));
+        command.current_dir(self.folder.path()).env("PGDATA", self.data());
+        command
+    }
+}
+
+impl Drop for TestDatabase {
+    fn drop(&mut self) {
+        if self.port.is_some() {
+            // It may never have started.
+            let _ = self
+                .tool("pg_ctl")
+                .args(["stop", "--mode=immediate"])
+                .stdout(Stdio::null())
+                .status();
+        }
+    }
+}
+
+fn program(name: &str) -> PathBuf {
+    Path::new(&env::var_os("CARBON_POSTGRES_BIN").unwrap_or_default()).join(name)
+}
+
+fn is_root() -> bool {
+    run(Command::new("id").arg("-u")).trim() == "0"
+}
+
+fn run(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8_lossy(&output.stdout).into_owned()
+}
+
+/// Makes two tests of each `async fn(TestDatabase)`: `NAME::sqlite`, and an ignored `NAME::postgres`.
+#[macro_export]
+macro_rules! in_both_stores {
+    ($($name:ident),* $(,)?) => {$(
+        mod $name {
+            #[tokio::test(flavor = "multi_thread")]
+            async fn sqlite() {
+                super::$name($crate::TestDatabase::sqlite().into()).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread")]
+            #[ignore = "needs PostgreSQL"]
+            async fn postgres() {
+                super::$name($crate::TestDatabase::postgres().into()).await;
+            }
+        }
+    )*};
+}
