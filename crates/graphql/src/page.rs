@@ -65,6 +65,15 @@ fn time(seconds: u64) -> String {
     text(time.map_or_else(String::new, |time| time.to_string()))
 }
 
+fn period(seconds: u64) -> String {
+    match seconds {
+        ..120 => format!("{seconds} s"),
+        120..7_200 => format!("{} minutes", seconds / 60),
+        7_200..172_800 => format!("{} hours", seconds / 3_600),
+        _ => format!("{} days", seconds / 86_400),
+    }
+}
+
 /// Each cell of `rows` is HTML already.
 fn section(title: &str, headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
     let headings: String = headings.iter().map(|it| format!("<th>{}", text(it))).collect();
@@ -127,10 +136,11 @@ fn chart(counts: &BTreeMap<u64, u64>, length: u64) -> String {
     };
     format!(
         "<h2>Rows over time</h2><svg role=img aria-label='Rows over time' viewBox='0 0 {} {most}' preserveAspectRatio=none>{}</svg>\
-         <div class=ends><span>{}</span><span>up to {most} in {length} s</span><span>{}</span></div>",
+         <div class=ends><span>{}</span><span>up to {most} rows in {}</span><span>{}</span></div>",
         (last - first) / length + 1,
         counts.iter().map(bar).collect::<String>(),
         time(first),
+        period(length),
         time(last.saturating_add(length)),
     )
 }

@@ -193,11 +193,36 @@ async fn an_outage_longer_than_the_replay_window_leaves_no_hole_and_no_repeat(db
     check_against_an_unbroken_run(&project, &node, &db, 60);
 }
 
-async fn an_added_program_is_backfilled_while_the_other_keeps_its_place(db: TestDatabase) {
-    let (project, node) = (Project::new(), MockNode::start());
+fn write_other_idl(project: &Project) {
     let run = json!({ "name": "run", "discriminator": [1], "accounts": [], "args": [] });
     let other = json!({ "address": key("other").to_string(), "metadata": { "name": "other", "spec": "0.1.0" }, "instructions": [run] });
     project.write("other.json", other.to_string());
+}
+
+#[test]
+fn through_a_long_backfill_the_other_program_goes_on_following() {
+    let (project, node, db) = (Project::new(), MockNode::start(), TestDatabase::sqlite());
+    write_other_idl(&project);
+    let produce =
+        |slots: &[u64]| slots.iter().for_each(|&slot| node.produce(slot, swaps(slot, slot)));
+    let rows = |table| contents(&db.target()).get(table).map_or(0, Vec::len);
+    produce(&(1..=60).map(|number| number * 50).collect::<Vec<_>>());
+    project.ok(&index(&node, &db.target(), "--from-slot 1 --to-slot 3000"));
+    produce(&[3_001]);
+    let mut running =
+        start(&project, &index(&node, &db.target(), "--idl other.json --requests-per-second 20"));
+    eventually(&mut running, || rows("sample_dex_ix_swap") == 61);
+    assert!(rows("other_ix_run") < 60);
+    produce(&[3_002]);
+    let cursors = || SqlStore::new(db.target()).cursors().unwrap().len();
+    eventually(&mut running, || {
+        (rows("other_ix_run"), rows("sample_dex_ix_swap"), cursors()) == (62, 62, 1)
+    });
+}
+
+async fn an_added_program_is_backfilled_while_the_other_keeps_its_place(db: TestDatabase) {
+    let (project, node) = (Project::new(), MockNode::start());
+    write_other_idl(&project);
     (1..=12).for_each(|slot| node.produce(slot, swaps(slot, slot)));
     node.finalize(6);
     project.ok(&index(&node, &db.target(), "--from-slot 2 --to-slot 8 --commitment confirmed"));
