@@ -25,6 +25,7 @@ const POLL_EVERY: Duration = Duration::from_millis(400);
 /// A flapping stream must not keep the node busy with snapshots: each is followed by a rest of this
 /// many times its length.
 const REST: u32 = 4;
+const LEAST_REST: Duration = Duration::from_secs(2);
 
 /// Says that the tables may have missed writes.
 #[derive(Clone, Default)]
@@ -84,7 +85,7 @@ impl Snapshots {
                 self.take(program, not_before, &link).await?;
             }
             let Some(every) = self.every else { return Ok(()) };
-            sleep((started.elapsed() * REST).min(every)).await;
+            sleep((started.elapsed() * REST).max(LEAST_REST).min(every)).await;
             // Either way, it is time for the next.
             let _ = timeout(every, self.stale.0.notified()).await;
             // Snapshots are final, so that no fork undoes one. This one must still cover the present.

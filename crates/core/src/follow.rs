@@ -51,7 +51,8 @@ impl Follow {
         }
     }
 
-    /// Calls `hook` at each live block that follows one from history, which held no account writes.
+    /// Calls `hook` when account writes have been missed, since history holds none: at each handover,
+    /// and at each block from history after the first.
     #[must_use]
     pub fn after_history(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
         Self { on_history: Some(Arc::new(hook)), ..self }
@@ -74,7 +75,7 @@ impl BlockSource for Follow {
         // A live block that waits for history to reach its parent.
         let mut ahead = None::<Block>;
         let (mut live_streak, mut has_handed_over, mut race_at) = (0, false, Instant::now());
-        let mut was_live = false;
+        let (mut was_live, mut has_been_live) = (false, false);
         loop {
             let is_due = |block: &mut Block| {
                 let parent = block.lineage().map(|it| it.parent.slot);
@@ -112,10 +113,12 @@ impl BlockSource for Follow {
                 log::info!("reading history from slot {}, which has not come live", block.slot());
                 SourceMonitor::current().repaired_gap();
             }
-            if let Some(hook) = self.on_history.as_ref().filter(|_| is_live && !was_live) {
+            if let Some(hook) =
+                self.on_history.as_ref().filter(|_| if is_live { !was_live } else { has_been_live })
+            {
                 hook();
             }
-            was_live = is_live;
+            (was_live, has_been_live) = (is_live, has_been_live || is_live);
             live_streak = if is_live { live_streak + 1 } else { 0 };
             if live_streak >= HANDOVER_BLOCKS && history.take().is_some() {
                 (live_streak, has_handed_over, race_at) = (0, true, Instant::now() + RACE_EVERY);

@@ -12,6 +12,7 @@
 mod database;
 mod page;
 mod schema;
+mod size;
 mod values;
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
@@ -59,9 +60,10 @@ pub fn router(database: impl Into<PathBuf>, limits: Limits) -> Router {
 
 async fn execute(
     State(database): State<Arc<Database>>,
-    Json(request): Json<async_graphql::Request>,
+    Json(mut request): Json<async_graphql::Request>,
 ) -> Json<async_graphql::Response> {
     let run = async {
+        size::check(request.parsed_query().map_err(|error| error.message)?)?;
         let request = request.data(schema::Allowance::new(Arc::clone(&database)));
         Ok(database.catalog().await?.schema.execute(request).await)
     };

@@ -20,7 +20,6 @@ use carbon_store::{
 use crate::{Limits, database::Database, values};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
-const MAX_FIELDS: usize = 2_000;
 
 /// One request's way to the database.
 pub(crate) struct Allowance {
@@ -52,8 +51,7 @@ impl Allowance {
 }
 
 pub(crate) fn build(tables: &[Arc<TableInfo>], limits: &Limits) -> Result<Schema, SchemaError> {
-    let mut schema =
-        Schema::build("Query", None, None).limit_depth(limits.depth).limit_complexity(MAX_FIELDS);
+    let mut schema = Schema::build("Query", None, None).limit_depth(limits.depth);
     for (name, description) in values::OWN_SCALARS {
         schema = schema.register(Scalar::new(name).description(description));
     }

@@ -49,5 +49,14 @@ pub(crate) fn input(value: &Value, ty: ColumnType) -> Result<Cell, String> {
         (Value::String(text), "String") => Some(text.into()),
         _ => None,
     };
-    cell.ok_or_else(|| format!("{value} is not a {}", scalar(ty)))
+    let cell = cell.ok_or_else(|| format!("{value} is not a {}", scalar(ty)))?;
+    match (&cell, ty) {
+        (Cell::Decimal(digits), ColumnType::Decimal(width))
+            if digits.trim_start_matches('-').len() <= width =>
+        {
+            Ok(cell)
+        }
+        (Cell::Decimal(_), _) => Err(format!("{value} is too wide for its column")),
+        _ => Ok(cell),
+    }
 }

@@ -21,6 +21,15 @@ pub(crate) struct AccountWrite {
     pub(crate) pubkey: String,
     /// Its owner and its row, or `None` if it was closed.
     pub(crate) state: Option<(String, Row)>,
+    /// A close that one transaction shows. It gives way to any write of its slot, which is the state
+    /// at the slot's end.
+    pub(crate) is_mid_slot: bool,
+}
+
+impl AccountWrite {
+    fn replaces(&self, slot: u64, held: Option<u64>) -> bool {
+        Some(slot) > held || (Some(slot) == held && !self.is_mid_slot)
+    }
 }
 
 pub(crate) struct Accounts<'a> {
@@ -43,7 +52,7 @@ impl<'a> Accounts<'a> {
                 .or_default()
                 .entry(&*write.pubkey)
                 .or_insert((slot, write));
-            if slot >= latest.0 {
+            if write.replaces(slot, Some(latest.0)) {
                 *latest = (slot, write);
             }
         }
@@ -59,7 +68,8 @@ impl<'a> Accounts<'a> {
                     None if held.contains_key(pubkey) => None,
                     None => snapshots.values().copied().min().flatten(),
                 };
-                Some(*slot) >= snapshot.max(held.get(pubkey).and_then(|row| row[1].number()))
+                write
+                    .replaces(*slot, snapshot.max(held.get(pubkey).and_then(|row| row[1].number())))
             });
             if let Some((slot, inverses)) = undoable.and_then(|slot| Some((slot, undo.at(slot)?))) {
                 for (_, write) in group.values() {

@@ -135,8 +135,10 @@ impl AccountWriter {
     fn stage(&self, pubkey: &Pubkey, slot: u64, account: Option<&Account>) {
         let state =
             account.and_then(|it| Some((it.owner.to_string(), self.row(pubkey, slot, it)?)));
-        self.writer
-            .stage(slot, Change::Account(AccountWrite { pubkey: pubkey.to_string(), state }));
+        self.writer.stage(
+            slot,
+            Change::Account(AccountWrite { pubkey: pubkey.to_string(), state, is_mid_slot: false }),
+        );
     }
 }
 
@@ -189,7 +191,10 @@ impl RecordDecoder for AccountWriter {
 
 impl Processor<RecordProcessorInputType<'_, Pubkey>> for AccountWriter {
     async fn process(&mut self, input: &RecordProcessorInputType<'_, Pubkey>) -> CarbonResult<()> {
-        input.records.iter().for_each(|pubkey| self.stage(pubkey, input.metadata.slot, None));
+        for pubkey in input.records {
+            let close = AccountWrite { pubkey: pubkey.to_string(), state: None, is_mid_slot: true };
+            self.writer.stage(input.metadata.slot, Change::Account(close));
+        }
         Ok(())
     }
 }

@@ -53,7 +53,7 @@ pub(crate) fn read(db: &mut dyn Db) -> Result<Status, Cause> {
 }
 
 pub(crate) fn cursors(db: &mut dyn Db) -> Result<Vec<CursorStatus>, Cause> {
-    let mut ranges = Vec::new();
+    let (mut ranges, incomplete) = (Vec::new(), crate::schema::programs_with_dropped_tables(db)?);
     for row in db.query(
         "SELECT name, chain_tip, committed_at FROM carbon_cursors ORDER BY first_slot, name",
         &[],
@@ -63,7 +63,8 @@ pub(crate) fn cursors(db: &mut dyn Db) -> Result<Vec<CursorStatus>, Cause> {
         let Some((first_slot, tip)) = checkpoint.first_slot().zip(checkpoint.tip()) else {
             continue;
         };
-        let labels = cursors::fingerprint(db, name)?;
+        let mut labels = cursors::fingerprint(db, name)?;
+        labels.retain(|label| !incomplete.iter().any(|program| label.ends_with(program)));
         ranges.push(CursorStatus {
             name: name.into(),
             first_slot,

@@ -4,7 +4,8 @@ use std::{collections::HashMap, sync::Arc};
 
 use crate::{
     catalog::Names,
-    db::{Db, quoted, texts},
+    cursors,
+    db::{Db, list, quoted, texts},
     error::Cause,
     table::Table,
 };
@@ -35,14 +36,41 @@ impl Bound {
     }
 }
 
-/// Makes sure that `tables` exist with all their columns.
-pub(crate) fn bind(db: &mut dyn Db, tables: &[Arc<Table>]) -> Result<Vec<Bound>, Cause> {
-    // A table that the user dropped is made anew.
+/// The programs that have lost a table of calls or events, and so their past.
+pub(crate) fn programs_with_dropped_tables(db: &mut dyn Db) -> Result<Vec<String>, Cause> {
+    let relations = db.dialect().relations;
+    texts(
+        db,
+        &format!(
+            "SELECT DISTINCT program FROM carbon_tables WHERE program IS NOT NULL AND key_length = 4 AND name NOT IN ({relations})"
+        ),
+        &[],
+    )
+}
+
+/// A table that the user dropped is made anew, and no cursor then claims to hold its program.
+pub(crate) fn forget_dropped(db: &mut dyn Db) -> Result<(), Cause> {
+    for program in programs_with_dropped_tables(db)? {
+        log::warn!("a table of {program} was dropped, so that program must be indexed again");
+        for cursor in texts(db, "SELECT name FROM carbon_cursors", &[])? {
+            let mut labels = cursors::fingerprint(db, &cursor)?;
+            labels.remove(&format!("program {program}"));
+            db.execute(
+                "UPDATE carbon_cursors SET fingerprint = $1 WHERE name = $2",
+                &[list(labels), cursor.into()],
+            )?;
+        }
+    }
     let relations = db.dialect().relations;
     db.batch(&format!(
         "DELETE FROM carbon_tables WHERE name NOT IN ({relations});
          DELETE FROM carbon_columns WHERE table_name NOT IN (SELECT name FROM carbon_tables);"
-    ))?;
+    ))
+}
+
+/// Makes sure that `tables` exist with all their columns.
+pub(crate) fn bind(db: &mut dyn Db, tables: &[Arc<Table>]) -> Result<Vec<Bound>, Cause> {
+    let relations = db.dialect().relations;
     let (mut names, mut views) = (Names::default(), HashMap::new());
     texts(db, relations, &[])?.into_iter().for_each(|name| names.insert(None, name));
     for row in db.query("SELECT identity, name, view_name FROM carbon_tables", &[])? {

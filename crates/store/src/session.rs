@@ -60,6 +60,7 @@ impl Session {
                 format::version(db)?.ok_or(Cause::Foreign)?;
             }
             format::migrate(db)?;
+            schema::forget_dropped(db)?;
             let lease = cursor.map(|cursor| Lease::take(db, cursor, has_accounts)).transpose()?;
             let tables = schema::bind(db, &declared)?;
             setup.iter().try_for_each(|sql| db.batch(sql))?;
@@ -94,12 +95,7 @@ impl Session {
         let (Self { db, tables, lease, id, commits }, Batch { rows, changes, progress, tally }) =
             (self, batch);
         db::write(&mut **db, |db| {
-            let mark = "INSERT INTO carbon_commits AS held VALUES ($1, $2, $3)
-                ON CONFLICT (writer) DO UPDATE SET number = $2, committed_at = $3 WHERE held.number < $2";
-            if db.dialect().loses_connections
-                && db.execute(mark, &[(&*id).into(), (*commits).into(), cursors::now().into()])?
-                    == 0
-            {
+            if !mark(db, id, *commits)? {
                 return Ok(());
             }
             let mut undo = match (&lease, &progress.checkpoint) {
@@ -135,7 +131,15 @@ impl Session {
         writer: &Writer,
     ) -> Result<(), Cause> {
         let lease = self.lease.as_ref().ok_or(Cause::NoCursor)?;
-        db::write(&mut *self.db, |db| rewind(db, &self.tables, lease, checkpoint, writer))
+        db::write(&mut *self.db, |db| {
+            if mark(db, &self.id, self.commits)? {
+                rewind(db, &self.tables, lease, checkpoint, writer)
+            } else {
+                Ok(())
+            }
+        })?;
+        self.commits += 1;
+        Ok(())
     }
 
     /// Gives `into` the programs of `from`, which must cover all that `into` has finalized.
@@ -170,6 +174,22 @@ impl Session {
             lease.set_fingerprint(db, &labels)?;
             db.execute("DELETE FROM carbon_cursors WHERE name = $1", &[from.into()]).map(drop)
         })
+    }
+}
+
+/// Notes that `writer` is making its next commit, after `done` others. `false` if that one has got
+/// through already. This waits for any attempt that is still in doubt.
+fn mark(db: &mut dyn Db, writer: &str, done: u64) -> Result<bool, Cause> {
+    if !db.dialect().loses_connections {
+        return Ok(true);
+    }
+    let lock = "INSERT INTO carbon_commits VALUES ($1, 0, $2) ON CONFLICT (writer) DO UPDATE SET committed_at = $2 RETURNING number";
+    match db.query(lock, &[writer.into(), cursors::now().into()])?.first().and_then(|row| row[0].number()) {
+        Some(held) if held > done => Ok(false),
+        Some(held) if held == done => {
+            db.execute("UPDATE carbon_commits SET number = number + 1 WHERE writer = $1", &[writer.into()]).map(|_| true)
+        }
+        _ => Err(Cause::Refused("it has lost some of this run's commits, as in a failover; start again, to resume from what it holds".into())),
     }
 }
 

@@ -291,3 +291,15 @@ fn a_url_in_the_wrong_place_is_not_repeated() {
         assert!(!project.refuses(args, &["127.0.0.1:1/"]).contains("hunter22"));
     }
 }
+
+#[test]
+fn a_dropped_table_is_backfilled() {
+    let (project, node) = (Project::new(), node_up_to(20));
+    project.ok(&index(&node, "--from-slot 1 --to-slot 5"));
+    rusqlite::Connection::open(project.path("carbon.db"))
+        .unwrap()
+        .execute_batch("DROP TABLE sample_dex_ix_swap")
+        .unwrap();
+    project.ok(&index(&node, "--to-slot 8"));
+    assert_eq!((swaps(&project), project.status()["cursors"].as_array().unwrap().len()), (6, 1));
+}

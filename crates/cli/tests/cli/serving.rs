@@ -80,7 +80,17 @@ async fn queries_filter_order_and_page_with_whole_integers_and_within_limits(db:
         "ofType { ".repeat(20),
         "}".repeat(20)
     );
+    let doubling: String =
+        (0..40).map(|n| format!("fragment f{n} on Query {{ ...f{0} ...f{0} }} ", n + 1)).collect();
     for (query, cause) in [
+        (
+            &*format!("{{ ...f0 }} {doubling} fragment f40 on Query {{ __typename }}"),
+            "limit of 2000 fields",
+        ),
+        (
+            r#"{ sample_dex_ix_swap(where: { amount_in: { lt: "100000000000000000000" } }) { next } }"#,
+            "too wide",
+        ),
         ("{ sample_dex_ix_swap(first: 51) { next } }", "from 1 to 50"),
         (r#"{ sample_dex_ix_swap(orderBy: "slot; DROP TABLE x") { next } }"#, "no column"),
         (r#"{ sample_dex_ix_swap(where: { slot: { eq: "1 OR 1" } }) { next } }"#, "not a BigInt"),

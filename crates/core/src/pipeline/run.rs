@@ -46,6 +46,7 @@ pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonRe
 
     let (plans, offers) = plan_sources(pipeline);
     let checkpoint = open_store(pipeline, &offers).await?;
+    let has_blocks = offers.iter().any(|offer| offer.blocks.is_some());
     let sources = Sources::spawn(pipeline, feed, offers, &checkpoint, &shutdown, &mut helpers);
     let mut run = Run {
         pipeline,
@@ -54,6 +55,7 @@ pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonRe
         scope: Arc::clone(&scope),
         uncommitted: Uncommitted::default(),
         in_hand: 0,
+        has_blocks,
     };
 
     let finished = tokio::select! {
@@ -127,6 +129,8 @@ struct Run<'a> {
     /// Updates taken from a queue and not yet finished.
     in_hand: usize,
     scope: Arc<RunScope>,
+    /// If so, a snapshot of the tip must not pass for how far the blocks have come.
+    has_blocks: bool,
 }
 
 /// Why the loop left updates behind.
@@ -246,7 +250,10 @@ impl Run<'_> {
             }
         }
         self.scope.monitor.progress.send_modify(|progress| {
-            (progress.slot, progress.processed) = (Some(slot), progress.processed + count);
+            progress.processed += count;
+            if checkpoint.is_some() || !(is_state_only && self.has_blocks) {
+                progress.slot = Some(slot);
+            }
         });
         if let Some(store) = &self.pipeline.additions.store {
             self.uncommitted.add((!is_state_only).then_some(slot), checkpoint);

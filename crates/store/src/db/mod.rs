@@ -55,13 +55,19 @@ pub(crate) struct Target(pub(crate) PathBuf);
 
 impl Target {
     fn url(&self) -> Option<&str> {
-        self.0.to_str().filter(|text| text.contains("://"))
+        // Anything that is meant for a server must not become a file's name.
+        let signs = ["://", "password=", "host=", "dbname="];
+        let is_meant = |text: &&str| {
+            ["postgres:", "postgresql:"].iter().any(|it| text.starts_with(it))
+                || signs.iter().any(|it| text.contains(it))
+        };
+        self.0.to_str().filter(is_meant)
     }
 
     pub(crate) fn connect(&self, access: Access) -> Result<Box<dyn Db>, Cause> {
         let refused = |text: &str| Err(Cause::Refused(text.into()));
         match self.url() {
-            Some(url) if !url.starts_with("postgres") => {
+            Some(url) if !url.starts_with("postgres://") && !url.starts_with("postgresql://") => {
                 refused("a database is a SQLite file or a postgres:// URL")
             }
             #[cfg(feature = "postgres")]
@@ -82,8 +88,9 @@ impl Target {
 
 impl fmt::Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some((scheme, rest)) = self.url().and_then(|url| url.split_once("://")) else {
-            return self.0.display().fmt(f);
+        let Some(url) = self.url() else { return self.0.display().fmt(f) };
+        let Some((scheme, rest)) = url.split_once("://").filter(|it| !it.0.contains('=')) else {
+            return f.write_str("the database");
         };
         // Either side of the host may hold a password, and an unescaped one any character.
         match rest.split('?').next().and_then(|it| it.rsplit('@').next()) {

@@ -73,6 +73,9 @@ async fn a_late_snapshot_replaces_no_newer_write_revives_no_close_and_closes_wha
     ];
     index(&db, Replay::new(older_then_newer), None).await;
     check(&db, "a|pool|9|9 d|unknown_discriminator|0|7");
+    // Closed and made again within slot 9, in one commit or in two.
+    index(&db, Replay::new([close("a", 9), write("b", 9, [1, 8]), close("b", 9)]), None).await;
+    check(&db, "a|pool|9|9 b|pool|8|9 d|unknown_discriminator|0|7");
     assert!(SqlStore::status(db.path()).unwrap().loose_slots.iter().all(|run| run.first_slot == 9));
 }
 

@@ -11,6 +11,7 @@ use std::{
     thread,
 };
 
+use carbon_core::store::{Progress, Store};
 use carbon_store::SqlStore;
 use carbon_test_utils::TestDatabase;
 
@@ -99,5 +100,26 @@ async fn tls_is_used_and_verified_as_sslmode_says_and_no_message_holds_the_passw
                 && !error.contains(TestDatabase::PASSWORD),
             "{error}"
         );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_database_that_has_gone_back_in_time_fails_the_next_commit() {
+    let db = TestDatabase::postgres();
+    let mut store = SqlStore::new(db.target());
+    store.open(None).await.unwrap();
+    store.commit(&Progress::default()).await.unwrap();
+    db.psql("DELETE FROM carbon_commits");
+    db.crash();
+    let error = store.commit(&Progress::default()).await.unwrap_err().to_string();
+    assert!(error.contains("lost some of this run's commits"), "{error}");
+}
+
+#[test]
+fn a_connection_string_in_another_form_is_refused_unseen() {
+    for target in ["host=127.0.0.1 password=hunter22", "postgres:/me:hunter22@127.0.0.1/db"] {
+        let error = SqlStore::new(target).cursors().unwrap_err().to_string();
+        assert!(error.contains("postgres:// URL") && !error.contains("hunter22"), "{error}");
     }
 }

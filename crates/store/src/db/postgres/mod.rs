@@ -48,7 +48,11 @@ pub(super) struct Postgres {
 impl Postgres {
     pub(super) fn connect(url: &str, access: Access) -> Result<Self, Cause> {
         let mut db = Self { client: connect::connect(url)?, prepared: HashMap::new() };
-        db.batch("SET client_min_messages = warning")?;
+        // A writer that vanishes in mid-commit must not keep its locks from the next.
+        db.batch(
+            "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '60s';
+             SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3",
+        )?;
         if access == Access::Read {
             db.batch("SET default_transaction_read_only = on")?;
         }
@@ -136,7 +140,7 @@ impl From<tokio_postgres::Error> for Cause {
     fn from(error: tokio_postgres::Error) -> Self {
         if let Some(answer) = error.as_db_error() {
             // A lost connection, a deadlock, too many connections, a restart, or a failover.
-            let passing = ["08", "40", "53300", "57P", "25006"]
+            let passing = ["08", "40", "53300", "57P", "25006", "25P03"]
                 .iter()
                 .any(|it| answer.code().code().starts_with(it));
             let text = answer.message().to_owned();
