@@ -38,7 +38,8 @@ impl CallId {
     }
 }
 
-/// Counts something of `program` that the running pipe's decoder could not read.
+/// Counts something of `program` that the running pipe's decoder could not read. An instruction
+/// decoder must have declared an interest for this to count.
 pub fn count_undecoded(program: &Pubkey, reason: &'static str) {
     // Outside a pipeline there is nothing to count it under.
     let _ = CURRENT.try_with(|call| call.origin.run.monitor.undecoded(call.pipe, program, reason));
@@ -113,13 +114,16 @@ impl Call {
 
     /// Runs `work` as this call.
     pub(crate) async fn make(
-        &self,
+        self,
         work: impl Future<Output = CarbonResult<()>>,
-    ) -> Result<(), Fault> {
-        match CURRENT.scope(self.clone(), AssertUnwindSafe(work).catch_unwind()).await {
-            Ok(outcome) => outcome.map_err(Fault::Error),
-            Err(panic) => Err(Fault::Panic(panic)),
-        }
+    ) -> Result<(), (Self, Fault)> {
+        let mut scope = std::pin::pin!(CURRENT.scope(self, AssertUnwindSafe(work).catch_unwind()));
+        let fault = match scope.as_mut().await {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(error)) => Fault::Error(error),
+            Err(panic) => Fault::Panic(panic),
+        };
+        Err((scope.take_value().expect("nothing else takes it"), fault))
     }
 }
 

@@ -95,7 +95,7 @@ where
                 earlier.cancelled().await;
             }
             let _runner = runners.acquire().await;
-            if let Err(fault) = call.make(job).await {
+            if let Err((call, fault)) = call.make(job).await {
                 Arc::clone(&call.origin.run).report_late(Failure::new(call, fault, None));
             }
         }));

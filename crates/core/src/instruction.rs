@@ -1,6 +1,11 @@
 //! Decoding and processing instructions, top-level and inner alike.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    any::Any,
+    collections::BTreeMap,
+    panic::{self, AssertUnwindSafe},
+    sync::{Arc, Mutex, PoisonError},
+};
 
 use async_trait::async_trait;
 use solana_instruction::Instruction;
@@ -87,6 +92,12 @@ pub trait InstructionPipes<'a>: Send + Sync {
     /// Decodes and processes one instruction, but not its calls, without applying the filters.
     async fn run(&mut self, instruction: &NestedInstruction) -> CarbonResult<()>;
 
+    /// Whether [`run`](Self::run), called next for `instruction`, would do anything. A pipeline asks
+    /// first, since most instructions are not a given decoder's, and a call costs more than that.
+    fn takes(&mut self, _instruction: &NestedInstruction) -> bool {
+        true
+    }
+
     /// The filters that guard this pipe.
     fn filters(&self) -> &[Box<dyn Filter + 'static>];
 
@@ -115,6 +126,9 @@ pub struct InstructionPipe<T, P> {
     filters: Vec<Box<dyn Filter>>,
     /// For each program that the decoder declared, whether a miss has been warned of.
     warned: BTreeMap<Pubkey, bool>,
+    declares_interest: bool,
+    /// What `takes` got from the decoder, for `run`. The lock only makes a panic's payload `Sync`.
+    taken: Option<Result<T, Mutex<Box<dyn Any + Send>>>>,
 }
 
 impl<T, P> InstructionPipe<T, P> {
@@ -123,7 +137,14 @@ impl<T, P> InstructionPipe<T, P> {
         let interest = decoder.interest();
         let declared = interest.iter().filter_map(Interest::programs).flatten();
         let warned = declared.map(|&program| (program, false)).collect();
-        Self { decoder, processor, filters, warned }
+        Self {
+            decoder,
+            processor,
+            filters,
+            warned,
+            declares_interest: interest.is_some(),
+            taken: None,
+        }
     }
 
     fn note_declined(&mut self, declined: &NestedInstruction) {
@@ -149,7 +170,14 @@ where
     P: for<'a> Processor<InstructionProcessorInputType<'a, T>> + Send + Sync,
 {
     async fn run(&mut self, nested: &NestedInstruction) -> CarbonResult<()> {
-        let Some(decoded) = self.decoder.decode_instruction(&nested.instruction) else {
+        let decoded = match self.taken.take() {
+            Some(Ok(decoded)) => Some(decoded),
+            Some(Err(panic)) => {
+                panic::resume_unwind(panic.into_inner().unwrap_or_else(PoisonError::into_inner))
+            }
+            None => self.decoder.decode_instruction(&nested.instruction),
+        };
+        let Some(decoded) = decoded else {
             self.note_declined(nested);
             return Ok(());
         };
@@ -160,6 +188,16 @@ where
             raw_instruction: &nested.instruction,
         };
         self.processor.process(&input).await
+    }
+
+    fn takes(&mut self, nested: &NestedInstruction) -> bool {
+        // Such a decoder is shown little else, and what it declines is counted within the call.
+        if self.declares_interest {
+            return true;
+        }
+        let decode = AssertUnwindSafe(|| self.decoder.decode_instruction(&nested.instruction));
+        self.taken = panic::catch_unwind(decode).map_err(Mutex::new).transpose();
+        self.taken.is_some()
     }
 
     fn filters(&self) -> &[Box<dyn Filter + 'static>] {

@@ -116,7 +116,7 @@ impl Interest {
 
     /// Whether a transaction that names `keys`, lookup-table keys included, may be wanted.
     pub fn wants_any_program<'a>(&self, keys: impl IntoIterator<Item = &'a Pubkey>) -> bool {
-        self.programs().is_none_or(|wanted| keys.into_iter().any(|key| wanted.contains(key)))
+        self.programs().is_none() || keys.into_iter().any(|key| self.wants_program(key))
     }
 
     /// Whether the accounts of `owner` are wanted.
@@ -211,13 +211,19 @@ impl Wanted {
     }
 }
 
+const FEW_KEYS: usize = 8;
+
 /// A set of addresses, where `None` is every address.
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Keys(Option<BTreeSet<Pubkey>>);
 
 impl Keys {
     fn contains(&self, key: &Pubkey) -> bool {
-        self.0.as_ref().is_none_or(|keys| keys.contains(key))
+        // Equality is a few instructions, and order is a call.
+        self.0.as_ref().is_none_or(|keys| match keys.len() {
+            ..=FEW_KEYS => keys.iter().any(|it| it == key),
+            _ => keys.contains(key),
+        })
     }
 
     fn intersect(&self, other: &Self) -> Self {

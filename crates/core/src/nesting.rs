@@ -42,7 +42,7 @@ impl NestedInstructions {
 
     /// These instructions and all beneath them, in execution order.
     pub fn depth_first(&self) -> impl Iterator<Item = &NestedInstruction> {
-        let mut levels = vec![self.0.iter()];
+        let mut levels = smallvec::SmallVec::<[_; 8]>::from_iter([self.0.iter()]);
         std::iter::from_fn(move || {
             loop {
                 if let Some(next) = levels.last_mut()?.next() {

@@ -83,14 +83,14 @@ impl Call<'_> {
             metas.push(transaction.account_meta(index).ok_or_else(missing)?);
         }
         let program_id = *transaction.account_key(*program_id_index).ok_or_else(missing)?;
-        let absolute_path: Result<_, _> = self.path.iter().map(|&at| u8::try_from(at)).collect();
+        if self.path.iter().any(|&at| at > u8::MAX.into()) {
+            return Err(Error::Custom("`absolute_path` cannot hold a position above 255".into()));
+        }
         let metadata = InstructionMetadata {
             transaction_metadata: Arc::clone(transaction),
             stack_height: self.path.len() as u32,
             index: self.path[0],
-            absolute_path: absolute_path.map_err(|_| {
-                Error::Custom("`absolute_path` cannot hold a position above 255".into())
-            })?,
+            absolute_path: self.path.iter().map(|&at| at as u8).collect(),
         };
         Ok((metadata, Instruction { program_id, accounts: metas, data: data.clone() }))
     }

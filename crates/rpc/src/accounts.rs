@@ -27,7 +27,7 @@ use tokio::sync::mpsc::{self, Sender};
 use crate::{
     Outbox, Rpc, RpcError,
     reader::text::{Base64, Parsed},
-    transport::{Answer, Class, Envelope, Failure},
+    transport::{Answer, Buffers, Class, Envelope, Failure},
 };
 
 const REPLY_BYTES_IN_MEMORY: usize = 4 << 20;
@@ -117,7 +117,7 @@ impl Answer for Spool {
     type Value = ProgramAccounts;
     const ROOM: u64 = 256;
 
-    fn body(&self) -> SpooledTempFile {
+    fn body(&self, _: &Buffers) -> SpooledTempFile {
         SpooledTempFile::new(REPLY_BYTES_IN_MEMORY)
     }
 

@@ -20,7 +20,7 @@ mod sources;
 mod transactions;
 
 #[cfg(feature = "grpc")]
-pub use self::node::ReplayWindow;
+pub use self::node::{ReplayWindow, geyser_transactions};
 #[cfg(feature = "postgres")]
 pub use self::postgres::TestDatabase;
 #[cfg(feature = "node")]

@@ -14,12 +14,18 @@ use crate::{
 const MAX_STAGED_ROWS: usize = 10_000;
 /// Bounds the work that a crash costs.
 const MAX_COMMIT_DELAY: Duration = Duration::from_secs(1);
+/// An idle pipeline rests this many times as long as its last commit took before it makes the next.
+/// So a backfill that waits for its source does not commit each block alone.
+const REST_AFTER_COMMIT: u32 = 15;
+/// Below the time between live blocks, which are therefore committed at once.
+const MAX_REST: Duration = Duration::from_millis(200);
 
 /// The finished blocks and updates since the last commit.
 #[derive(Default)]
 pub(super) struct Uncommitted {
     progress: Progress,
     since: Option<Instant>,
+    rests_until: Option<tokio::time::Instant>,
 }
 
 impl Uncommitted {
@@ -39,6 +45,15 @@ impl Uncommitted {
             || self.since.is_some_and(|since| since.elapsed() >= MAX_COMMIT_DELAY)
     }
 
+    /// When to commit, if nothing more arrives.
+    pub(super) fn resting_until(&self) -> Option<tokio::time::Instant> {
+        self.since.and(self.rests_until)
+    }
+
+    pub(super) fn is_rested(&self) -> bool {
+        self.rests_until.is_none_or(|end| end <= tokio::time::Instant::now())
+    }
+
     /// Waits for the jobs, flushes the pipes, drops the rows of an `unfinished` slot, and commits the rest.
     pub(super) async fn commit(
         &mut self,
@@ -49,7 +64,7 @@ impl Uncommitted {
         scope.jobs.wait().await;
         pipeline.settle_late_failures(scope).await?;
         pipeline.flush_pipes().await?;
-        let Self { mut progress, since } = std::mem::take(self);
+        let Self { mut progress, since, .. } = std::mem::take(self);
         if let Some(store) = &mut pipeline.additions.store {
             if let Some(slot) = unfinished {
                 // A finished block of that slot would lose its rows, and still be passed.
@@ -68,7 +83,10 @@ impl Uncommitted {
                 progress.chain_tip = scope.monitor.chain_tip();
                 let started = Instant::now();
                 store.commit(&progress).await?;
-                scope.monitor.commit_time.record(started.elapsed().as_secs_f64());
+                let took = started.elapsed();
+                scope.monitor.commit_time.record(took.as_secs_f64());
+                self.rests_until =
+                    Some(tokio::time::Instant::now() + MAX_REST.min(took * REST_AFTER_COMMIT));
             }
         }
         scope.monitor.progress.send_if_modified(|now| {

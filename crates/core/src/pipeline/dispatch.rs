@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use solana_pubkey::Pubkey;
 
 use super::{
@@ -132,13 +133,14 @@ impl Pipeline {
             inner.absolute_path.starts_with(&outer.absolute_path)
         });
 
-        let in_order: Vec<_> = tree.depth_first().collect();
+        let in_order: SmallVec<[_; 32]> = tree.depth_first().collect();
         for (at, (pipe, wanted)) in
             self.instruction_pipes.iter_mut().zip(&plan.instructions).enumerate()
         {
             for &nested in if admits(wanted) { in_order.as_slice() } else { &[] } {
                 if wanted.wants_program(&nested.instruction.program_id)
                     && accept(pipe.filters(), |f| f.filter_instruction(context, nested))
+                    && pipe.takes(nested)
                 {
                     let path = &nested.metadata.absolute_path;
                     while switch.again(call(INSTRUCTION, at, path), pipe.run(nested)).await {}
@@ -239,15 +241,17 @@ fn build_wanted(
     wants_program: impl Fn(&Pubkey) -> bool,
     malformed: &mut Vec<(Vec<u8>, Error)>,
 ) -> InstructionsWithMetadata {
+    let calls = trace::calls(metadata);
     let mut built = Vec::new();
     let mut wanted_root: Option<&trace::Call> = None;
-    for call in &trace::calls(metadata) {
+    for (at, call) in calls.iter().enumerate() {
         if !wanted_root.is_some_and(|root| call.path.starts_with(&root.path)) {
             // An unknown program may be a wanted one, so it goes on to fail below.
             if !metadata.account_key(call.instruction.program_id_index).is_none_or(&wants_program) {
                 continue;
             }
             wanted_root = Some(call);
+            built.reserve(calls.len() - at);
         }
         match call.build(metadata) {
             Ok(instruction) => built.push(instruction),

@@ -9,7 +9,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tokio::task::JoinSet;
+use futures::future::OptionFuture;
+use tokio::{task::JoinSet, time::sleep_until};
 
 use super::{
     Pipeline, ShutdownStrategy,
@@ -168,6 +169,7 @@ impl Run<'_> {
         let immediate = self.pipeline.shutdown_strategy == ShutdownStrategy::Immediate;
         let (feeder, unmonitored) = (DatasourceId::new_named("feeder"), SourceMonitor::default());
         let outcome = loop {
+            let resting_until = self.uncommitted.resting_until();
             let arrival = tokio::select! {
                 biased;
                 () = self.shutdown.stopping.cancelled(), if immediate => break Err(Halt::Immediate),
@@ -176,6 +178,10 @@ impl Run<'_> {
                     continue;
                 }
                 arrival = self.sources.next() => arrival,
+                Some(()) = async { OptionFuture::from(resting_until.map(sleep_until)).await } => {
+                    self.commit(None).await?;
+                    continue;
+                }
             };
             meters::QUEUED.set(self.sources.queued_updates() as f64);
             match arrival {
@@ -257,7 +263,8 @@ impl Run<'_> {
         });
         if let Some(store) = &self.pipeline.additions.store {
             self.uncommitted.add((!is_state_only).then_some(slot), checkpoint);
-            if self.sources.is_idle() || self.uncommitted.is_due(store.as_ref()) {
+            let is_free = self.sources.is_idle() && self.uncommitted.is_rested();
+            if is_free || self.uncommitted.is_due(store.as_ref()) {
                 self.commit(None).await?;
             }
         }

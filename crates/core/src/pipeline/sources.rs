@@ -26,6 +26,8 @@ use crate::{
 
 /// A block holds thousands of updates, so few are needed to keep the pipes busy.
 const QUEUED_BLOCKS: usize = 2;
+/// A batch is held beside the channel, and is at most a quarter of its size.
+const MAX_BATCH: usize = 256;
 /// How long a source that has no backlog may go on sending after it was told to stop.
 const GRACE: Duration = Duration::from_secs(1);
 
@@ -67,7 +69,8 @@ impl Sources {
         shutdown: &Shutdown,
         helpers: &mut JoinSet<()>,
     ) -> Self {
-        let (update_sender, updates) = Queue::new(pipeline.channel_buffer_size);
+        let capacity = pipeline.channel_buffer_size;
+        let (update_sender, updates) = Queue::batched(capacity, (capacity / 4).clamp(1, MAX_BATCH));
         let (step_sender, steps) = Queue::new(QUEUED_BLOCKS);
         let monitor = Arc::clone(&pipeline.handle().0.monitor);
         let of_feed = feed.as_ref().map(|feed| feed.queue.view("feeder"));
@@ -165,6 +168,9 @@ impl Sources {
 
     /// The next arrival, or `None` when all queues are empty for good. Safe to cancel.
     pub(super) async fn next(&mut self) -> Option<Arrival> {
+        if let Some((update, id)) = self.updates.next_taken() {
+            return Some(Arrival::Update(update, id));
+        }
         if !self.closing.is_cancelled() {
             tokio::select! {
                 biased;

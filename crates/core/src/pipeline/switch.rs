@@ -73,8 +73,10 @@ impl<'a> Switch<'a> {
         let is_retried = match call.make(work).await {
             Ok(()) => false,
             // With no switch, a panic is the program's own affair.
-            Err(Fault::Panic(panic)) if self.routes.is_empty() => std::panic::resume_unwind(panic),
-            Err(fault) => {
+            Err((_, Fault::Panic(panic))) if self.routes.is_empty() => {
+                std::panic::resume_unwind(panic)
+            }
+            Err((call, fault)) => {
                 Box::pin(self.settle(Failure::new(call, fault, Some(self.retries)))).await
             }
         };

@@ -1,7 +1,6 @@
 //! Saying where in the JSON something is wrong.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
 
 /// Why a result could not be read, and where.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -43,23 +42,19 @@ impl From<serde_json::Error> for ReadError {
 /// An error within a slice of the buffer.
 pub(super) struct Fault<'a> {
     slice: &'a [u8],
-    within: ReadError,
+    within: Box<ReadError>,
 }
 
 impl<'a> Fault<'a> {
     pub(super) fn new(slice: &'a [u8], cause: impl Into<String>) -> Self {
         let within = ReadError { line: 1, column: 1, cause: cause.into(), cut_short: false };
-        Self { slice, within }
-    }
-
-    pub(super) fn at(value: &'a RawValue, cause: impl Into<String>) -> Self {
-        Self::new(value.get().as_bytes(), cause)
+        Self { slice, within: within.into() }
     }
 
     /// Counts the position from the start of `json`, of which the slice is a part.
     pub(super) fn locate(self, json: &[u8]) -> ReadError {
         let before = &json[..self.slice.as_ptr().addr() - json.as_ptr().addr()];
-        let mut error = self.within;
+        let mut error = *self.within;
         if error.line <= 1 {
             error.column += before.iter().rev().take_while(|&&byte| byte != b'\n').count();
         }
@@ -68,7 +63,9 @@ impl<'a> Fault<'a> {
 }
 
 /// Reads a part that the outline left as text.
-pub(super) fn parse<'a, T: Deserialize<'a>>(value: &'a RawValue) -> Result<T, Fault<'a>> {
-    serde_json::from_str(value.get())
-        .map_err(|error| Fault { slice: value.get().as_bytes(), within: error.into() })
+pub(super) fn parse<'a, T: Deserialize<'a>>(slice: &'a [u8]) -> Result<T, Fault<'a>> {
+    // One check of the whole is much faster than the parser's check of each string.
+    let text =
+        simdutf8::basic::from_utf8(slice).map_err(|_| Fault::new(slice, "this is not UTF-8"))?;
+    serde_json::from_str(text).map_err(|error| Fault { slice, within: Box::new(error.into()) })
 }

@@ -17,6 +17,7 @@ use solana_transaction::versioned::VersionedTransaction;
 
 use super::{
     error::{Fault, parse},
+    list::List,
     text::{Base58, Base64, FromText, Parsed, unwrap_all},
 };
 
@@ -80,7 +81,7 @@ struct ConfigJson {
 #[serde(rename_all = "camelCase", expecting = "an instruction")]
 pub(super) struct InstructionJson {
     program_id_index: u8,
-    accounts: Vec<u8>,
+    accounts: List<u8>,
     data: Parsed<Base58>,
     pub(super) stack_height: Option<u32>,
 }
@@ -89,15 +90,15 @@ impl From<InstructionJson> for CompiledInstruction {
     fn from(json: InstructionJson) -> Self {
         Self {
             program_id_index: json.program_id_index,
-            accounts: json.accounts,
+            accounts: json.accounts.0,
             data: json.data.0.0,
         }
     }
 }
 
 impl<'a> Outlined<'a> {
-    pub(super) fn read(json: &'a RawValue) -> Result<Self, Fault<'a>> {
-        let bytes = match json.get().as_bytes().first() {
+    pub(super) fn read(json: &'a [u8]) -> Result<Self, Fault<'a>> {
+        let bytes = match json.first() {
             Some(b'[') => match parse(json)? {
                 Blob(text, Encoding::Base64) => Base64::from_text(&text).map(|bytes| bytes.0),
                 Blob(text, Encoding::Base58) => Base58::from_text(&text).map(|bytes| bytes.0),
@@ -109,10 +110,11 @@ impl<'a> Outlined<'a> {
                 return Ok(Self::Json { signatures, keys, message });
             }
         };
-        let bytes = bytes.ok_or_else(|| Fault::at(json, "this is not in the encoding it names"))?;
-        wincode::deserialize(&bytes)
-            .map(Self::Binary)
-            .map_err(|error| Fault::at(json, format!("these bytes are not a transaction: {error}")))
+        let bytes =
+            bytes.ok_or_else(|| Fault::new(json, "this is not in the encoding it names"))?;
+        wincode::deserialize(&bytes).map(Self::Binary).map_err(|error| {
+            Fault::new(json, format!("these bytes are not a transaction: {error}"))
+        })
     }
 
     pub(super) fn static_keys(&self) -> &[Pubkey] {
@@ -139,7 +141,7 @@ impl<'a> Outlined<'a> {
         match self {
             Self::Binary(transaction) => Ok(transaction),
             Self::Json { signatures, keys, message } => Ok(VersionedTransaction {
-                signatures: unwrap_all(parse(signatures)?),
+                signatures: unwrap_all(parse(signatures.get().as_bytes())?),
                 message: message.finish(keys)?,
             }),
         }
@@ -149,7 +151,7 @@ impl<'a> Outlined<'a> {
 impl<'a> MessageJson<'a> {
     fn finish(self, account_keys: Vec<Pubkey>) -> Result<VersionedMessage, Fault<'a>> {
         let (header, recent_blockhash) = (self.header, self.recent_blockhash.0);
-        let instructions: Vec<InstructionJson> = parse(self.instructions)?;
+        let instructions: Vec<InstructionJson> = parse(self.instructions.get().as_bytes())?;
         let instructions = instructions.into_iter().map(Into::into).collect();
         Ok(match (self.transaction_config, self.address_table_lookups) {
             (Some(config), _) => VersionedMessage::V1(v1::Message {

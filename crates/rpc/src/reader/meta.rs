@@ -1,9 +1,8 @@
 //! The result half of a transaction: status, balances, inner instructions and logs.
 
-use std::sync::Once;
+use std::{borrow::Cow, sync::Once};
 
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::value::RawValue;
 use solana_account_decoder_client_types::token::UiTokenAmount;
 use solana_message::v0::LoadedAddresses;
 use solana_pubkey::Pubkey;
@@ -18,40 +17,67 @@ use solana_transaction_status::{
 
 use super::{
     error::{Fault, parse},
+    list::List,
     message::InstructionJson,
-    text::{Base64, Parsed, unwrap_all},
+    outline::Outliner,
+    text::{Base64, FromText, Parsed},
 };
 
-/// A `meta` object whose costly parts are still text.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a transaction's meta")]
+/// A `meta` object whose parts are still text.
+#[derive(Debug, Default)]
 pub(super) struct MetaOutline<'a> {
+    start: &'a [u8],
+    err: Option<&'a [u8]>,
+    fee: Option<&'a [u8]>,
+    pre_balances: Option<&'a [u8]>,
+    post_balances: Option<&'a [u8]>,
+    inner_instructions: Option<&'a [u8]>,
+    log_messages: Option<&'a [u8]>,
+    pre_token_balances: Option<&'a [u8]>,
+    post_token_balances: Option<&'a [u8]>,
+    rewards: Option<&'a [u8]>,
+    loaded_addresses: Option<&'a [u8]>,
+    return_data: Option<&'a [u8]>,
+    compute_units_consumed: Option<&'a [u8]>,
+    cost_units: Option<&'a [u8]>,
+}
+
+/// The keys from lookup tables, in base58.
+#[derive(Default, Deserialize)]
+pub(super) struct LoadedJson<'a> {
     #[serde(borrow)]
-    err: Option<&'a RawValue>,
-    fee: u64,
-    pre_balances: &'a RawValue,
-    post_balances: &'a RawValue,
-    inner_instructions: Option<&'a RawValue>,
-    log_messages: Option<&'a RawValue>,
-    pre_token_balances: Option<&'a RawValue>,
-    post_token_balances: Option<&'a RawValue>,
-    rewards: Option<&'a RawValue>,
-    loaded_addresses: Option<&'a RawValue>,
-    return_data: Option<&'a RawValue>,
-    compute_units_consumed: Option<u64>,
-    cost_units: Option<u64>,
+    writable: Vec<KeyText<'a>>,
+    #[serde(borrow)]
+    readonly: Vec<KeyText<'a>>,
 }
 
 #[derive(Deserialize)]
-struct LoadedJson {
-    writable: Vec<Parsed<Pubkey>>,
-    readonly: Vec<Parsed<Pubkey>>,
+struct KeyText<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl LoadedJson<'_> {
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        self.writable.iter().chain(&self.readonly).map(|key| &*key.0)
+    }
+
+    fn decode(&self) -> Option<LoadedAddresses> {
+        let decode = |keys: &[KeyText]| {
+            let mut decoded = Vec::with_capacity(keys.len());
+            for key in keys {
+                decoded.push(Pubkey::from_text(&key.0)?);
+            }
+            Some(decoded)
+        };
+        Some(LoadedAddresses {
+            writable: decode(&self.writable)?,
+            readonly: decode(&self.readonly)?,
+        })
+    }
 }
 
 #[derive(Deserialize)]
 struct InnerJson {
     index: u8,
-    instructions: Vec<InstructionJson>,
+    instructions: List<InstructionJson>,
 }
 
 #[derive(Deserialize)]
@@ -91,41 +117,75 @@ enum Known<T> {
 }
 
 impl<'a> MetaOutline<'a> {
+    pub(super) fn read(json: &mut Outliner<'a>) -> Result<Self, Fault<'a>> {
+        let mut meta = Self { start: json.0, ..Self::default() };
+        json.members("a transaction's meta", |key, json| {
+            let value = json.value()?;
+            match key {
+                b"err" => meta.err = value,
+                b"fee" => meta.fee = value,
+                b"preBalances" => meta.pre_balances = value,
+                b"postBalances" => meta.post_balances = value,
+                b"innerInstructions" => meta.inner_instructions = value,
+                b"logMessages" => meta.log_messages = value,
+                b"preTokenBalances" => meta.pre_token_balances = value,
+                b"postTokenBalances" => meta.post_token_balances = value,
+                b"rewards" => meta.rewards = value,
+                b"loadedAddresses" => meta.loaded_addresses = value,
+                b"returnData" => meta.return_data = value,
+                b"computeUnitsConsumed" => meta.compute_units_consumed = value,
+                b"costUnits" => meta.cost_units = value,
+                _ => {}
+            }
+            Ok(())
+        })?;
+        // An error is an object or a name. Anything else must not pass for a failure, and be skipped.
+        match meta.err {
+            Some(err) if !matches!(err, [b'{' | b'"', ..]) => {
+                Err(Fault::new(err, "expected an error or null"))
+            }
+            _ => Ok(meta),
+        }
+    }
+
     pub(super) fn failed(&self) -> bool {
         self.err.is_some()
     }
 
-    pub(super) fn loaded(&self) -> Result<LoadedAddresses, Fault<'a>> {
-        let Some(json) = self.loaded_addresses else { return Ok(LoadedAddresses::default()) };
-        let LoadedJson { writable, readonly } = parse(json)?;
-        Ok(LoadedAddresses { writable: unwrap_all(writable), readonly: unwrap_all(readonly) })
+    pub(super) fn loaded(&self) -> Result<LoadedJson<'a>, Fault<'a>> {
+        match self.loaded_addresses {
+            None | Some(br#"{"readonly":[],"writable":[]}"#) => Ok(LoadedJson::default()),
+            Some(json) => parse(json),
+        }
     }
 
     /// As over gRPC, only inner instructions and logs tell "not recorded" from "none".
-    pub(super) fn finish(
-        &self,
-        loaded_addresses: LoadedAddresses,
-    ) -> Result<TransactionStatusMeta, Fault<'a>> {
+    pub(super) fn finish(&self, loaded: LoadedJson) -> Result<TransactionStatusMeta, Fault<'a>> {
+        let need = |part: Option<&'a [u8]>, key| {
+            part.ok_or_else(|| Fault::new(self.start, format!("missing field `{key}`")))
+        };
+        let malformed =
+            || Fault::new(self.loaded_addresses.unwrap_or(self.start), "expected base58 addresses");
         let return_data = self.return_data.map(parse::<ReturnDataJson>).transpose()?;
         Ok(TransactionStatusMeta {
             status: self.err.map_or(Ok(()), |json| Err(transaction_error(json))),
-            fee: self.fee,
-            pre_balances: parse(self.pre_balances)?,
-            post_balances: parse(self.post_balances)?,
+            fee: parse(need(self.fee, "fee")?)?,
+            pre_balances: parse::<List<_>>(need(self.pre_balances, "preBalances")?)?.0,
+            post_balances: parse::<List<_>>(need(self.post_balances, "postBalances")?)?.0,
             inner_instructions: list::<InnerJson, _>(self.inner_instructions)?,
-            log_messages: self.log_messages.map(parse).transpose()?,
+            log_messages: list::<String, _>(self.log_messages)?,
             pre_token_balances: list::<TokenBalanceJson, _>(self.pre_token_balances)?
                 .or(Some(vec![])),
             post_token_balances: list::<TokenBalanceJson, _>(self.post_token_balances)?
                 .or(Some(vec![])),
             rewards: list::<RewardJson, _>(self.rewards)?.or(Some(vec![])),
-            loaded_addresses,
+            loaded_addresses: loaded.decode().ok_or_else(malformed)?,
             return_data: return_data.map(|json| TransactionReturnData {
                 program_id: json.program_id.0,
                 data: json.data.0.0.0,
             }),
-            compute_units_consumed: self.compute_units_consumed,
-            cost_units: self.cost_units,
+            compute_units_consumed: self.compute_units_consumed.map(parse).transpose()?,
+            cost_units: self.cost_units.map(parse).transpose()?,
         })
     }
 }
@@ -143,14 +203,14 @@ pub(super) fn unrecorded(signature: &Signature) -> TransactionStatusMeta {
 }
 
 fn list<'a, J: Deserialize<'a> + Into<T>, T>(
-    json: Option<&'a RawValue>,
+    json: Option<&'a [u8]>,
 ) -> Result<Option<Vec<T>>, Fault<'a>> {
-    let items: Option<Vec<J>> = json.map(parse).transpose()?;
-    Ok(items.map(|items| items.into_iter().map(Into::into).collect()))
+    let items: Option<List<J>> = json.map(parse).transpose()?;
+    Ok(items.map(|items| items.0.into_iter().map(Into::into).collect()))
 }
 
 /// A failure stays a failure even when the Solana crates have no name for it.
-fn transaction_error(json: &RawValue) -> TransactionError {
+fn transaction_error(json: &[u8]) -> TransactionError {
     #[derive(Deserialize)]
     enum Loose {
         InstructionError(u8, Known<Older>),
@@ -175,7 +235,7 @@ fn transaction_error(json: &RawValue) -> TransactionError {
     };
     static WARNING: Once = Once::new();
     WARNING.call_once(|| {
-        let unknown: String = json.get().chars().take(200).collect();
+        let unknown: String = String::from_utf8_lossy(json).chars().take(200).collect();
         log::warn!("the transaction error {unknown:?} is unknown, and is read as {stand_in:?}");
     });
     stand_in
@@ -187,7 +247,10 @@ impl From<InnerJson> for InnerInstructions {
             stack_height: json.stack_height,
             instruction: json.into(),
         };
-        Self { index: json.index, instructions: json.instructions.into_iter().map(inner).collect() }
+        Self {
+            index: json.index,
+            instructions: json.instructions.0.into_iter().map(inner).collect(),
+        }
     }
 }
 

@@ -1,8 +1,7 @@
 //! Reads `getBlock` and `getTransaction` results straight into updates.
 //!
-//! One pass outlines the JSON, keeping each transaction's parts as slices of the buffer. The
-//! transactions are then converted on all cores, each only after its keys have met the
-//! [`Interest`].
+//! One pass outlines the JSON, keeping each transaction's parts as slices of the buffer. Those
+//! whose keys meet the [`Interest`] are then converted.
 //!
 //! ```
 //! use carbon_core::interest::Interest;
@@ -18,25 +17,28 @@
 //! ```
 
 mod error;
+mod list;
 mod message;
 mod meta;
+mod outline;
 pub(crate) mod text;
+
+use std::collections::BTreeSet;
 
 use carbon_core::{
     block::{BlockId, Lineage},
     datasource::{BlockDetails, TransactionUpdate, Update},
     interest::Interest,
 };
-use rayon::prelude::*;
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde::de::IgnoredAny;
 use solana_hash::Hash;
 
 pub use self::error::ReadError;
 use self::{
-    error::Fault,
+    error::{Fault, parse},
     message::Outlined,
     meta::{MetaOutline, RewardJson},
+    outline::Outliner,
     text::Parsed,
 };
 
@@ -66,21 +68,17 @@ struct Header {
     block_height: Option<u64>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(expecting = "a transaction with its meta")]
+#[derive(Debug)]
 struct Entry<'a> {
-    #[serde(borrow)]
-    transaction: &'a RawValue,
+    transaction: &'a [u8],
     meta: Option<MetaOutline<'a>>,
 }
 
 /// The keys of an envelope, a block and a transaction together, since only content tells which.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a getBlock or getTransaction result")]
+#[derive(Default)]
 struct Outline<'a> {
-    #[serde(borrow, default, deserialize_with = "present")]
-    result: Option<Option<Box<Outline<'a>>>>,
-    error: Option<&'a RawValue>,
+    result_is_null: bool,
+    error: Option<&'a [u8]>,
     slot: Option<u64>,
     block_time: Option<i64>,
     blockhash: Option<Parsed<Hash>>,
@@ -90,14 +88,44 @@ struct Outline<'a> {
     rewards: Option<Vec<RewardJson>>,
     num_reward_partitions: Option<u64>,
     transactions: Option<Vec<Entry<'a>>>,
-    transaction: Option<&'a RawValue>,
+    transaction: Option<&'a [u8]>,
     meta: Option<MetaOutline<'a>>,
     transaction_index: Option<u64>,
 }
 
-/// Tells a `null` value from an absent key.
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(json: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(json).map(Some)
+impl<'a> Outline<'a> {
+    /// A result's keys are read into the same fields as its envelope's.
+    fn read(&mut self, json: &mut Outliner<'a>, may_be_envelope: bool) -> Result<(), Fault<'a>> {
+        json.members("a getBlock or getTransaction result", |key, json| {
+            match key {
+                b"result" if may_be_envelope => {
+                    self.result_is_null = json.nullable(|json| self.read(json, false))?.is_none();
+                }
+                b"transactions" => self.transactions = json.nullable(Entry::read_all)?,
+                b"meta" => self.meta = json.nullable(MetaOutline::read)?,
+                _ => json.value()?.map_or(Ok(()), |value| self.set(key, value))?,
+            }
+            Ok(())
+        })
+    }
+
+    fn set(&mut self, key: &[u8], value: &'a [u8]) -> Result<(), Fault<'a>> {
+        match key {
+            b"error" => self.error = Some(value),
+            b"transaction" => self.transaction = Some(value),
+            b"slot" => self.slot = parse(value)?,
+            b"blockTime" => self.block_time = parse(value)?,
+            b"blockhash" => self.blockhash = parse(value)?,
+            b"previousBlockhash" => self.previous_blockhash = parse(value)?,
+            b"parentSlot" => self.parent_slot = parse(value)?,
+            b"blockHeight" => self.block_height = parse(value)?,
+            b"rewards" => self.rewards = parse(value)?,
+            b"numRewardPartitions" => self.num_reward_partitions = parse(value)?,
+            b"transactionIndex" => self.transaction_index = parse(value)?,
+            _ => {}
+        }
+        Ok(())
+    }
 }
 
 impl<'a> Reply<'a> {
@@ -108,7 +136,11 @@ impl<'a> Reply<'a> {
     /// Fails on malformed JSON, a JSON-RPC error, a `null` result, or anything that is neither a
     /// whole block nor a transaction.
     pub fn parse(json: &'a [u8]) -> Result<Self, ReadError> {
-        Self::from_outline(json, serde_json::from_slice(expect_object(json)?)?)
+        let (reply, length) = Self::parse_first(json)?;
+        match json[length..].trim_ascii_start() {
+            [] => Ok(reply),
+            rest => Err(Fault::new(rest, "trailing characters").locate(json)),
+        }
     }
 
     /// Outlines the first of the results in `json`, and says how many bytes it took.
@@ -117,22 +149,33 @@ impl<'a> Reply<'a> {
     ///
     /// As [`parse`](Self::parse). [`ReadError::is_cut_short`] says that more bytes might help.
     pub fn parse_first(json: &'a [u8]) -> Result<(Self, usize), ReadError> {
-        let mut results = serde_json::Deserializer::from_slice(expect_object(json)?).into_iter();
-        match results.next() {
-            Some(outline) => Ok((Self::from_outline(json, outline?)?, results.byte_offset())),
-            None => Self::parse(json).map(|reply| (reply, json.len())),
+        let (mut outline, mut rest) = (Outline::default(), Outliner(expect_object(json)?));
+        let read = outline.read(&mut rest, true);
+        let length = json.len() - rest.0.len();
+        // A damaged disk leaves runs of these, which could join two transactions into one.
+        let hole = memchr::memchr(0, &json[..length]);
+        let hole = hole.map(|at| Fault::new(&json[at..], "a NUL byte"));
+        let Some(fault) = read.err().or(hole) else {
+            return Ok((Self::from_outline(json, outline)?, length));
+        };
+        // The outline notices bad syntax late, so the parser says where it begins.
+        match <IgnoredAny as serde::Deserialize>::deserialize(
+            &mut serde_json::Deserializer::from_slice(json),
+        ) {
+            Err(error) => Err(error.into()),
+            Ok(_) => Err(fault.locate(json)),
         }
     }
 
-    fn from_outline(json: &'a [u8], mut outline: Outline<'a>) -> Result<Self, ReadError> {
+    fn from_outline(json: &'a [u8], outline: Outline<'a>) -> Result<Self, ReadError> {
         let refuse = |cause: &str| Fault::new(json.trim_ascii_start(), cause).locate(json);
         if let Some(error) = outline.error {
-            let error: String = error.get().chars().filter(|c| !c.is_control()).take(300).collect();
+            let error = String::from_utf8_lossy(error);
+            let error: String = error.chars().filter(|c| !c.is_control()).take(300).collect();
             return Err(refuse(&format!("this is a JSON-RPC error, not a result: {error}")));
         }
-        let outer_slot = outline.slot;
-        if let Some(result) = outline.result {
-            outline = *result.ok_or_else(|| refuse("the result is null; fetch it again"))?;
+        if outline.result_is_null {
+            return Err(refuse("the result is null; fetch it again"));
         }
         let body = match (outline.transactions, outline.transaction) {
             (Some(entries), _) => {
@@ -163,7 +206,7 @@ impl<'a> Reply<'a> {
             }
             (None, None) => return Err(refuse("this is not a getBlock or getTransaction result")),
         };
-        Ok(Self { json, slot: outline.slot.or(outer_slot), block_time: outline.block_time, body })
+        Ok(Self { json, slot: outline.slot, block_time: outline.block_time, body })
     }
 
     /// Its `slot` key. A block as a node sends it has none.
@@ -191,24 +234,21 @@ impl<'a> Reply<'a> {
 
     /// A block's details, then the transactions that `interest` may want, in block order.
     ///
-    /// This blocks while it works on Rayon's threads.
-    ///
     /// # Errors
     ///
     /// Fails on `jsonParsed`, and on a wanted transaction that is malformed.
     pub fn updates(&self, slot: u64, interest: &Interest) -> Result<Vec<Update>, ReadError> {
+        let programs = interest.programs().into_iter().flatten().map(ToString::to_string);
+        let sieve = Sieve { interest, programs: programs.collect() };
         let convert = |entry: &Entry<'a>, index, block_hash| {
             let place = Place { slot, index, block_time: self.block_time, block_hash };
-            entry.convert(place, interest).map_err(|fault| fault.locate(self.json)).transpose()
+            entry.convert(place, &sieve).map_err(|fault| fault.locate(self.json)).transpose()
         };
         match &self.body {
             Body::Transaction(entry, index) => convert(entry, *index, None).into_iter().collect(),
             Body::Block(header, entries) => {
-                let transactions: Vec<_> = (entries.par_iter().enumerate().with_min_len(32))
-                    .filter_map(|(index, entry)| {
-                        convert(entry, Some(index as u64), Some(header.hash))
-                    })
-                    .collect();
+                let transactions = (entries.iter().zip(0..))
+                    .filter_map(|(entry, index)| convert(entry, Some(index), Some(header.hash)));
                 let details = Update::BlockDetails(header.details(slot, self.block_time));
                 std::iter::once(Ok(details)).chain(transactions).collect()
             }
@@ -216,7 +256,6 @@ impl<'a> Reply<'a> {
     }
 }
 
-/// Serde would take an array for a struct, and blame one of its items.
 fn expect_object(json: &[u8]) -> Result<&[u8], ReadError> {
     match json.trim_ascii_start() {
         array @ [b'[', ..] => {
@@ -241,6 +280,12 @@ impl Header {
     }
 }
 
+/// An interest, and its programs in base58: comparing text is cheaper than decoding it.
+struct Sieve<'a> {
+    interest: &'a Interest,
+    programs: BTreeSet<String>,
+}
+
 struct Place {
     slot: u64,
     index: Option<u64>,
@@ -249,16 +294,38 @@ struct Place {
 }
 
 impl<'a> Entry<'a> {
-    fn convert(&self, place: Place, interest: &Interest) -> Result<Option<Update>, Fault<'a>> {
-        let outlined = Outlined::read(self.transaction)?;
+    fn read_all(json: &mut Outliner<'a>) -> Result<Vec<Self>, Fault<'a>> {
+        let mut entries = Vec::new();
+        json.items("a list of transactions", |json| {
+            let (start, mut transaction, mut meta) = (json.0, None, None);
+            json.members("a transaction with its meta", |key, json| {
+                match key {
+                    b"transaction" => transaction = json.value()?,
+                    b"meta" => meta = json.nullable(MetaOutline::read)?,
+                    _ => drop(json.value()?),
+                }
+                Ok(())
+            })?;
+            let missing = || Fault::new(start, "missing field `transaction`");
+            entries.push(Self { transaction: transaction.ok_or_else(missing)?, meta });
+            Ok(())
+        })?;
+        Ok(entries)
+    }
+
+    fn convert(&self, place: Place, sieve: &Sieve) -> Result<Option<Update>, Fault<'a>> {
+        let interest = sieve.interest;
         let failed = self.meta.as_ref().is_some_and(MetaOutline::failed);
         if !interest.wants_slot(place.slot) || (failed && !interest.wants_failed()) {
             return Ok(None);
         }
+        let outlined = Outlined::read(self.transaction)?;
         let loaded = self.meta.as_ref().map(MetaOutline::loaded).transpose()?.unwrap_or_default();
-        let keys = outlined.static_keys().iter().chain(&loaded.writable).chain(&loaded.readonly);
         // Keys that the node did not resolve may be anyone's, so they are no reason to skip.
-        if !interest.wants_any_program(keys) && loaded.len() >= outlined.looked_up() {
+        if !interest.wants_any_program(outlined.static_keys())
+            && !loaded.keys().any(|key| sieve.programs.contains(key))
+            && loaded.keys().count() >= outlined.looked_up()
+        {
             return Ok(None);
         }
         let transaction = outlined.finish()?;
@@ -266,7 +333,7 @@ impl<'a> Entry<'a> {
         if is_vote && !interest.wants_votes() {
             return Ok(None);
         }
-        let unsigned = || Fault::at(self.transaction, "this transaction has no signature");
+        let unsigned = || Fault::new(self.transaction, "this transaction has no signature");
         let signature = *transaction.signatures.first().ok_or_else(unsigned)?;
         let meta = match &self.meta {
             Some(meta) => meta.finish(loaded)?,

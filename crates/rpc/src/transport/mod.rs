@@ -1,6 +1,7 @@
 //! The one way in which every source talks to a node over HTTP.
 
 mod address;
+mod buffers;
 mod config;
 mod error;
 mod pacer;
@@ -24,11 +25,12 @@ use serde_json::{Value, json};
 use solana_commitment_config::CommitmentConfig;
 use tokio_util::task::AbortOnDropHandle;
 
-use self::pacer::Pacer;
 pub(crate) use self::{
     address::Address,
+    buffers::Buffers,
     error::{Class, Failure, NodeError},
 };
+use self::{buffers::Buffer, pacer::Pacer};
 pub use self::{
     config::{Endpoints, Retry},
     error::{RpcError, innermost_cause},
@@ -58,6 +60,7 @@ struct Shared {
     /// The endpoint that answered last, which is asked first.
     preferred: AtomicUsize,
     max_reply_bytes: u64,
+    buffers: Buffers,
     retry: Retry,
     retries: &'static Counter,
     /// The highest tip seen and since when, at `finalized` and below it.
@@ -80,21 +83,21 @@ pub(crate) trait Answer: Send + Sync + 'static {
     /// How many times the usual cap this reply may take.
     const ROOM: u64 = 1;
 
-    fn body(&self) -> Self::Body;
+    fn body(&self, buffers: &Buffers) -> Self::Body;
     /// Runs off the async runtime. A failure here is retried like any other.
     fn read(&self, body: Self::Body) -> Result<Self::Value, Failure>;
 }
 
 impl<T: Send + 'static, F: Fn(&[u8]) -> Result<T, Failure> + Send + Sync + 'static> Answer for F {
-    type Body = Vec<u8>;
+    type Body = Buffer;
     type Value = T;
 
-    fn body(&self) -> Vec<u8> {
-        Vec::new()
+    fn body(&self, buffers: &Buffers) -> Buffer {
+        buffers.take()
     }
 
-    fn read(&self, body: Vec<u8>) -> Result<T, Failure> {
-        self(&body)
+    fn read(&self, body: Buffer) -> Result<T, Failure> {
+        self(&body.bytes)
     }
 }
 
@@ -159,6 +162,7 @@ impl Rpc {
             endpoints: config.urls.iter().map(endpoint).collect::<Result<_, RpcError>>()?,
             preferred: 0.into(),
             max_reply_bytes: config.max_reply_bytes,
+            buffers: Buffers::default(),
             retry: config.retry,
             retries: MetricsRegistry::global()
                 .counter("carbon_rpc_retries_total", "RPC requests sent again"),
@@ -338,7 +342,7 @@ impl Rpc {
                 ));
             }
             let cap = self.shared.max_reply_bytes.saturating_mul(A::ROOM);
-            let (mut body, mut room) = (answer.body(), cap);
+            let (mut body, mut room) = (answer.body(&self.shared.buffers), cap);
             while let Some(chunk) = response.chunk().await.map_err(Failure::of_request)? {
                 let too_large = || {
                     Failure::new(

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::faults::Fault;
 #[cfg(feature = "grpc")]
-pub use self::grpc::ReplayWindow;
+pub use self::grpc::{ReplayWindow, geyser_transactions};
 use self::{
     faults::Faults,
     ledger::{Ledger, Produced},

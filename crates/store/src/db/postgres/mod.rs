@@ -8,7 +8,10 @@ use std::{collections::HashMap, error::Error as _, time::Duration};
 use bytes::Bytes;
 use futures::{SinkExt, TryStreamExt, executor::block_on};
 use sha2::{Digest, Sha256};
-use tokio_postgres::{Client, Statement};
+use tokio_postgres::{
+    Client, Statement,
+    error::{DbError, SqlState},
+};
 
 use super::{Access, Db, Dialect, quoted};
 use crate::{Cell, ColumnType, error::Cause, schema::Bound};
@@ -70,6 +73,29 @@ impl Postgres {
         self.prepared.insert(sql.into(), statement.clone());
         Ok(statement)
     }
+
+    fn copy(&self, statement: &Statement, data: Bytes) -> Result<u64, tokio_postgres::Error> {
+        block_on(async {
+            let mut sink = std::pin::pin!(self.client.copy_in(statement).await?);
+            sink.send(data).await?;
+            sink.finish().await
+        })
+    }
+
+    /// Whether the table's key starts with the slot, and it has no row in the range of `rows`.
+    fn slots_are_empty(&mut self, table: &Bound, rows: &[&[Cell]]) -> Result<bool, Cause> {
+        let slots = rows.iter().map(|row| row[0].number());
+        let (Some(Some(first)), Some(Some(last))) = (slots.clone().min(), slots.max()) else {
+            return Ok(false);
+        };
+        // With an order, no plan reads the table through in the hope of an early match.
+        let any = format!(
+            "SELECT slot FROM {} WHERE slot BETWEEN $1 AND $2 ORDER BY slot LIMIT 1",
+            quoted(&table.name)
+        );
+        Ok(table.table.columns[0].identity == "slot"
+            && self.query(&any, &[first.into(), last.into()])?.is_empty())
+    }
 }
 
 impl Db for Postgres {
@@ -101,9 +127,23 @@ impl Db for Postgres {
         })?)
     }
 
-    /// A binary `COPY` into a temporary table, since `COPY` itself cannot replace rows.
+    /// A binary `COPY`. That cannot replace rows, so it goes through a temporary table unless the
+    /// rows' slots are empty.
     fn upsert(&mut self, table: &Bound, rows: &[&[Cell]]) -> Result<u64, Cause> {
         let (columns, name) = (table.columns.join(", "), quoted(&table.name));
+        let data = Bytes::from(values::copy_data(&table.table, rows)?);
+        if self.slots_are_empty(table, rows)? {
+            let copy = self.prepare(&format!("COPY {name} ({columns}) FROM STDIN BINARY"))?;
+            return self.copy(&copy, data).map_err(|error| match error.code() {
+                // The next try will find the other writer's rows.
+                Some(&SqlState::UNIQUE_VIOLATION)
+                    if error.as_db_error().is_some_and(is_of_the_key) =>
+                {
+                    Cause::Passing("another writer stored the same rows".into())
+                }
+                _ => error.into(),
+            });
+        }
         let stage = format!(
             "pg_temp.carbon_{}",
             hex::encode(&Sha256::digest(format!("{name} {columns}"))[..16])
@@ -111,13 +151,8 @@ impl Db for Postgres {
         self.batch(&format!(
             "CREATE TEMP TABLE IF NOT EXISTS {stage} AS SELECT {columns} FROM {name} WITH NO DATA"
         ))?;
-        let data = Bytes::from(values::copy_data(&table.table, rows)?);
         let copy = self.prepare(&format!("COPY {stage} FROM STDIN BINARY"))?;
-        block_on(async {
-            let mut sink = std::pin::pin!(self.client.copy_in(&copy).await?);
-            sink.send(data).await?;
-            sink.finish().await
-        })?;
+        self.copy(&copy, data)?;
         let written = self.execute(&table.upsert_sql(&format!("SELECT * FROM {stage}")), &[])?;
         self.batch(&format!("TRUNCATE {stage}")).map(|()| written)
     }
@@ -129,6 +164,11 @@ impl Db for Postgres {
             "SET statement_timeout = {milliseconds}; SET plan_cache_mode = force_custom_plan"
         ))
     }
+}
+
+/// Rather than of an index that the user added.
+fn is_of_the_key(error: &DbError) -> bool {
+    error.constraint().is_some_and(|name| name.contains("_pkey"))
 }
 
 /// As in SQLite, a statement need not use its last parameters.

@@ -18,18 +18,7 @@ pub(super) fn block(
     finalized: u64,
 ) -> Vec<UpdateOneof> {
     let slot = block.id.slot;
-    let selected = block
-        .transactions
-        .iter()
-        .filter(|it| request.transactions.values().any(|filter| selects(filter, it)));
-    let mut updates: Vec<_> = selected
-        .map(|it| {
-            UpdateOneof::Transaction(SubscribeUpdateTransaction {
-                slot,
-                transaction: Some(encode::transaction(it)),
-            })
-        })
-        .collect();
+    let mut updates: Vec<_> = transactions(request, &block.transactions).collect();
     updates.extend(
         block.writes.iter().flat_map(|(address, written)| account(request, slot, address, written)),
     );
@@ -68,6 +57,20 @@ pub(super) fn block(
     };
     updates.extend((!request.slots.is_empty()).then_some(UpdateOneof::Slot(status)));
     updates
+}
+
+/// The messages for those of `all` that `request` selects.
+#[doc(hidden)]
+pub fn transactions(
+    request: &SubscribeRequest,
+    all: &[TransactionUpdate],
+) -> impl Iterator<Item = UpdateOneof> {
+    let selected =
+        all.iter().filter(|it| request.transactions.values().any(|filter| selects(filter, it)));
+    selected.map(|it| {
+        let transaction = Some(encode::transaction(it));
+        UpdateOneof::Transaction(SubscribeUpdateTransaction { slot: it.slot, transaction })
+    })
 }
 
 pub(super) fn account(

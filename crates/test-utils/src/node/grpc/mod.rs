@@ -13,6 +13,7 @@ use tokio::sync::{broadcast, mpsc};
 use tonic::Status;
 use yellowstone_grpc_proto::geyser::geyser_server::GeyserServer;
 
+pub use self::filters::transactions as geyser_transactions;
 use super::{Event, Fault, MockNode, Shared};
 
 type Replies<T> = Pin<Box<dyn Stream<Item = Result<T, Status>> + Send>>;
