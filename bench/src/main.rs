@@ -51,5 +51,10 @@ fn main() -> anyhow::Result<()> {
     }
     let bench = Bench { node: Node::start(&blocks)?, blocks, idls, length, rounds: rounds.get() };
     let works = if only.is_empty() { Work::value_variants() } else { &only };
-    works.iter().try_for_each(|&work| bench.run(work))
+    let failed = works.iter().filter(|&&work| {
+        bench.run(work).inspect_err(|error| println!("  FAILED: {error:#}")).is_err()
+    });
+    let failed: Vec<_> = failed.collect();
+    anyhow::ensure!(failed.is_empty(), "these failed: {failed:?}");
+    Ok(())
 }

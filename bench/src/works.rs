@@ -82,9 +82,8 @@ impl Bench {
     fn side_by_side(&self, work: &'static str) -> anyhow::Result<()> {
         let side = |build| self.indexer(build, work, self.length);
         let [peer, ours] = in_turn(self.rounds, [&side(Build::Peer)?, &side(Build::Ours)?])?;
-        decodes_no_less(&ours, &peer)?;
         self.compare(work, &ours, &peer);
-        Ok(())
+        decodes_no_less(&ours, &peer)
     }
 
     fn index(&self) -> anyhow::Result<()> {
@@ -119,12 +118,10 @@ impl Bench {
                 &side(Build::Ours, "free")?,
             ],
         )?;
-        decodes_no_less(&ours, &peer)?;
-        decodes_no_less(&our_core, &peer)?;
         self.compare("pipeline", &ours, &peer);
         self.compare("pipeline, our core under the published decoders", &our_core, &peer);
         self.compare("merely freeing the updates", &freeing, &peer);
-        Ok(())
+        decodes_no_less(&our_core, &peer).and(decodes_no_less(&ours, &peer))
     }
 
     fn latency(&self) -> anyhow::Result<()> {

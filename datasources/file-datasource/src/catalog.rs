@@ -27,6 +27,8 @@ pub(crate) struct Scanner {
     default_transaction_slot: Option<u64>,
     stop: CancellationToken,
     spool: Mutex<Option<File>>,
+    /// One for each thread at most. A new one costs a page fault for every 4 KiB of a block.
+    buffers: Mutex<Vec<Vec<u8>>>,
 }
 
 /// A result that the scan found.
@@ -55,7 +57,13 @@ impl Scanner {
         default_transaction_slot: Option<u64>,
         stop: CancellationToken,
     ) -> Self {
-        Self { slots, default_transaction_slot, stop, spool: Mutex::new(None) }
+        Self {
+            slots,
+            default_transaction_slot,
+            stop,
+            spool: Mutex::default(),
+            buffers: Mutex::default(),
+        }
     }
 
     /// The file's results that are in range.
@@ -78,7 +86,8 @@ impl Scanner {
             Ok(!self.stop.is_cancelled())
         };
         let text = listing::open(&file).map_err(Cause::Io);
-        text.and_then(|text| splitter::split(text, note)).map_err(|cause| cause.of(&file))?;
+        text.and_then(|text| self.with_buffer(|buffer| splitter::split(text, buffer, note)))
+            .map_err(|cause| cause.of(&file))?;
         Ok(found)
     }
 
@@ -101,27 +110,26 @@ impl Scanner {
     }
 
     pub(crate) fn read(&self, found: &Found, interest: &Interest) -> Result<Block, FileError> {
-        let convert = || {
-            let text = self.fetch(found)?;
-            let updates = Reply::parse(&text).and_then(|reply| reply.updates(found.slot, interest));
+        let convert = |text: &mut Vec<u8>| {
+            self.fetch(found, text)?;
+            let updates = Reply::parse(text).and_then(|reply| reply.updates(found.slot, interest));
             let lines_before = found.spooled.as_ref().map_or(0, |spooled| spooled.lines_before);
             Ok(Block::unlinked(found.slot, updates.map_err(|e| e.after_lines(lines_before))?))
         };
-        convert().map_err(|cause: Cause| cause.of(&found.file))
+        self.with_buffer(convert).map_err(|cause: Cause| cause.of(&found.file))
     }
 
-    fn fetch(&self, found: &Found) -> Result<Vec<u8>, Cause> {
+    fn fetch(&self, found: &Found, text: &mut Vec<u8>) -> Result<(), Cause> {
         let Some(Spooled { offset, length, .. }) = found.spooled else {
-            let mut text = Vec::new();
-            listing::open(&found.file)?.take(MAX_RESULT_BYTES as u64).read_to_end(&mut text)?;
-            return Ok(text);
+            listing::open(&found.file)?.take(MAX_RESULT_BYTES as u64).read_to_end(text)?;
+            return Ok(());
         };
         let mut packed = vec![0; length];
         self.with_spool(|spool| {
             spool.seek(SeekFrom::Start(offset))?;
             spool.read_exact(&mut packed)
         })
-        .and_then(|()| zstd::decode_all(packed.as_slice()))
+        .and_then(|()| zstd::stream::copy_decode(packed.as_slice(), text))
         .map_err(Cause::Spool)
     }
 
@@ -132,6 +140,16 @@ impl Scanner {
             spool.write_all(&packed)?;
             Ok(Spooled { offset, length: packed.len(), lines_before: piece.lines_before })
         })
+    }
+
+    fn with_buffer<T>(&self, work: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        let buffers = || self.buffers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut buffer = buffers().pop().unwrap_or_default();
+        let done = work(&mut buffer);
+        buffer.clear();
+        buffer.shrink_to(splitter::READ_AHEAD);
+        buffers().push(buffer);
+        done
     }
 
     fn with_spool<T>(&self, work: impl FnOnce(&mut File) -> io::Result<T>) -> io::Result<T> {

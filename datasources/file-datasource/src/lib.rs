@@ -21,11 +21,14 @@ use carbon_core::{
     interest::{Interest, Wanted},
 };
 use futures::{Stream, StreamExt, TryStreamExt, stream};
-use tokio::sync::mpsc::Sender;
-use tokio_util::sync::CancellationToken;
+use tokio::sync::{Semaphore, mpsc::Sender};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use self::{catalog::Scanner, error::FileError};
 pub use self::{progress::FileProgress, splitter::MAX_RESULT_BYTES};
+
+/// Enough to keep the cores busy while the pipeline commits.
+const RESULTS_AHEAD: usize = 16;
 
 /// Reads files, and the files at the top level of folders, as unlinked blocks.
 ///
@@ -67,12 +70,11 @@ impl FileDatasource {
         self.progress.clone()
     }
 
-    /// Scans the files, then converts as many results at a time as there are cores.
+    /// Scans the files, then converts their results.
     async fn blocks(
         &self,
         request: BlockRequest,
     ) -> CarbonResult<impl Stream<Item = CarbonResult<Block>>> {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let paths = self.paths.clone();
         let files = off_runtime(move || listing::list(&paths)).await?;
         self.progress.start(files.len());
@@ -86,30 +88,44 @@ impl FileDatasource {
             self.default_transaction_slot,
             stop.clone(),
         ));
-        let scans = stream::iter(files).map(|file| {
+        let scans = on_all_cores(files, {
             let scanner = Arc::clone(&scanner);
-            off_runtime(move || scanner.scan(file))
+            move |file| scanner.scan(file)
         });
-        let scans = scans.buffered(cores).inspect_ok(|found| self.progress.scanned(found.len()));
+        let scans = scans.inspect_ok(|found| self.progress.scanned(found.len()));
         let mut found = scans.try_concat().await?;
         found.sort_by_key(catalog::Found::order);
 
-        let interest = Arc::new(request.interest);
-        let reads = stream::iter(found).map(move |found| {
-            let (scanner, interest) = (Arc::clone(&scanner), Arc::clone(&interest));
-            off_runtime(move || scanner.read(&found, &interest))
-        });
-        Ok(reads.buffered(cores).inspect_ok(|_| self.progress.read_one()))
+        let reads = on_all_cores(found, move |found| scanner.read(&found, &request.interest));
+        Ok(reads.inspect_ok(|_| self.progress.read_one()))
     }
+}
+
+/// The results of `work`, in order. They are tasks, which go on while the stream is not read.
+fn on_all_cores<I: Send + 'static, T: Send + 'static>(
+    items: Vec<I>,
+    work: impl Fn(I) -> Result<T, FileError> + Send + Sync + 'static,
+) -> impl Stream<Item = CarbonResult<T>> {
+    let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+    let (work, turns) = (Arc::new(work), Arc::new(Semaphore::new(cores)));
+    let tasks = stream::iter(items).map(move |item| {
+        let (work, turns) = (Arc::clone(&work), Arc::clone(&turns));
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let _turn = turns.acquire().await;
+            off_runtime(move || work(item)).await
+        }))
+    });
+    tasks.buffered(RESULTS_AHEAD.max(cores)).map(|joined| joined.map_err(failure)?)
+}
+
+fn failure(cause: impl ToString) -> Error {
+    Error::FailedToConsumeDatasource(cause.to_string())
 }
 
 async fn off_runtime<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, FileError> + Send + 'static,
 ) -> CarbonResult<T> {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(result) => result.map_err(|error| Error::FailedToConsumeDatasource(error.to_string())),
-        Err(panic) => Err(Error::FailedToConsumeDatasource(panic.to_string())),
-    }
+    tokio::task::spawn_blocking(work).await.map_err(failure)?.map_err(failure)
 }
 
 #[async_trait]

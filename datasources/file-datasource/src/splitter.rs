@@ -11,7 +11,7 @@ use crate::error::Cause;
 pub const MAX_RESULT_BYTES: usize = 256 << 20;
 
 /// Enough to hold most blocks whole, so that they are parsed once.
-const READ_AHEAD: usize = 16 << 20;
+pub(crate) const READ_AHEAD: usize = 16 << 20;
 
 /// One result, and where it was.
 pub(crate) struct Piece<'a> {
@@ -23,12 +23,12 @@ pub(crate) struct Piece<'a> {
     pub(crate) alone: bool,
 }
 
-/// Calls `each` with every result in `text`, until it returns `false`.
+/// Calls `each` with every result in `text`, until it returns `false`. `buffer` starts empty.
 pub(crate) fn split(
     mut text: impl Read,
+    buffer: &mut Vec<u8>,
     mut each: impl FnMut(Piece) -> Result<bool, Cause>,
 ) -> Result<(), Cause> {
-    let mut buffer = Vec::new();
     let (mut start, mut lines_before, mut first) = (0, 0, true);
     loop {
         buffer.drain(..start);
@@ -37,7 +37,7 @@ pub(crate) fn split(
             return Err(Cause::TooLarge { line: lines_before + 1 });
         }
         let wanted = READ_AHEAD.max(buffer.len()).min(MAX_RESULT_BYTES + 1 - buffer.len());
-        let ended = text.by_ref().take(wanted as u64).read_to_end(&mut buffer)? < wanted;
+        let ended = text.by_ref().take(wanted as u64).read_to_end(buffer)? < wanted;
 
         while !buffer[start..].trim_ascii_start().is_empty() {
             let rest = &buffer[start..];

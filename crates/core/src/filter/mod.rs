@@ -56,6 +56,12 @@ pub trait Filter: Send + Sync {
         None
     }
 
+    /// Whether [`filter_transaction`](Self::filter_transaction) looks at the instructions. If no
+    /// filter of a record pipe does, they are not built for it.
+    fn reads_instructions(&self) -> bool {
+        true
+    }
+
     /// Forgets what it saw above this slot: those blocks were on a fork that lost.
     fn rollback(&self, _last_kept_slot: u64) {}
 }
@@ -117,6 +123,10 @@ macro_rules! hooks {
         ) => Transaction(a));
         hooks!(filter_account_deletion(a: $crate::datasource::AccountDeletion) => Deletion(a));
         hooks!(filter_block_details(a: $crate::datasource::BlockDetails) => Block(a));
+
+        fn reads_instructions(&self) -> bool {
+            false
+        }
     };
     ($hook:ident($($name:ident: $type:ty),*) => $subject:ident($($part:ident),*)) => {
         fn $hook(&self, context: &FilterContext, $($name: &$type),*) -> super::FilterResult {

@@ -109,10 +109,9 @@ impl Pipeline {
 
         let for_transaction_pipes = plan.transactions.iter().any(admits);
         let whole_tree = for_transaction_pipes
-            || record_pipes
-                .iter()
-                .zip(&plan.records)
-                .any(|(pipe, wanted)| admits(wanted) && !pipe.filters().is_empty());
+            || record_pipes.iter().zip(&plan.records).any(|(pipe, wanted)| {
+                admits(wanted) && pipe.filters().iter().any(|it| it.reads_instructions())
+            });
         let wants_program = |program: &Pubkey| {
             whole_tree || plan.instructions.iter().any(|i| admits(i) && i.wants_program(program))
         };

@@ -130,7 +130,8 @@ fn container_length(json: &[u8], [open, close]: [u8; 2]) -> Option<usize> {
     let (mut depth, mut in_string, mut is_escaped) = (0_usize, 0_u64, 0_u64);
     for (number, chunk) in json.chunks(CHUNK).enumerate() {
         let chunk: [u8; CHUNK] = chunk.try_into().unwrap_or_else(|_| padded(chunk));
-        let lanes: [u8x16; 4] = std::array::from_fn(|at| u8x16::from_array(chunk.as_chunks().0[at]));
+        let lanes: [u8x16; 4] =
+            std::array::from_fn(|at| u8x16::from_array(chunk.as_chunks().0[at]));
         let bits = |is_it: &dyn Fn(u8x16) -> u8x16| {
             (0..4).fold(0, |all, at| all | u64::from(is_it(lanes[at]).to_bitmask()) << (16 * at))
         };

@@ -1,5 +1,7 @@
 //! Files as users save them.
 
+mod skipping;
+
 use std::{fs, io::Write, path::Path};
 
 use carbon_core::pipeline::Pipeline;
