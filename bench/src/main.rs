@@ -4,6 +4,7 @@ mod builds;
 mod chain;
 mod measure;
 mod node;
+mod scaling;
 mod stores;
 mod works;
 

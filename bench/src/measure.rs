@@ -21,6 +21,7 @@ pub(crate) struct Cost {
     /// Microseconds.
     pub(crate) p50: f64,
     pub(crate) p99: f64,
+    pub(crate) stored_bytes: f64,
     /// Instructions, by decoder.
     pub(crate) decoded: Vec<u64>,
 }
@@ -68,6 +69,7 @@ pub(crate) fn in_turn<const N: usize>(
             peak_mib: median(|it| it.peak_mib),
             p50: median(|it| it.p50),
             p99: median(|it| it.p99),
+            stored_bytes: median(|it| it.stored_bytes),
             decoded: costs[0].decoded.clone(),
         }
     }))

@@ -28,6 +28,8 @@ pub(crate) enum Work {
     LongCrawl,
     Cores,
     Stores,
+    Workers,
+    FanOut,
 }
 
 pub(crate) struct Bench {
@@ -41,7 +43,7 @@ pub(crate) struct Bench {
 impl Bench {
     pub(crate) fn run(&self, work: Work) -> anyhow::Result<()> {
         match work {
-            Work::Index | Work::Cores if self.idls.is_empty() => {
+            Work::Index | Work::Cores | Work::Workers | Work::FanOut if self.idls.is_empty() => {
                 println!("{work:?}: not measured, since no IDL was given");
                 Ok(())
             }
@@ -54,6 +56,8 @@ impl Bench {
             Work::LongCrawl => self.long_crawl(),
             Work::Cores => self.cores(),
             Work::Stores => self.stores(),
+            Work::Workers => self.workers(),
+            Work::FanOut => self.fan_out(),
         }
     }
 
@@ -185,7 +189,7 @@ impl Bench {
         Ok(())
     }
 
-    fn compare(&self, title: &str, ours: &Cost, other: &Cost) {
+    pub(crate) fn compare(&self, title: &str, ours: &Cost, other: &Cost) {
         let each = 1e3 / self.length as f64;
         println!("{title}: {:?} against {:?}", ours.decoded, other.decoded);
         line("CPU, ms a block", ours.cpu * each, other.cpu * each);

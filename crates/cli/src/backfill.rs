@@ -1,68 +1,98 @@
-//! Bringing programs that were added to a cursor up to where its others are.
+//! `carbon backfill`.
 
-use carbon_core::store::Store;
-use carbon_store::{CursorStatus, RecordWriter, SqlStore};
-
-use crate::{
-    crawl::BACKFILL_MARK,
-    node_run::{NodeRun, Scope},
-    plain,
-    progress::{self, Reading},
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
 };
 
-/// For a longer backfill than this, the other programs go on following the tip meanwhile.
-const WORTH_WAITING_SLOTS: u64 = 1_000;
+use anyhow::{Context, ensure};
+use carbon_core::{pipeline::cancel_on_signal, store::Store};
+use carbon_nats::{Backfill, BackfillProgress};
+use carbon_store::{CursorStatus, SqlStore};
+use solana_commitment_config::CommitmentConfig;
 
-/// Returns when `cursor` can be resumed with every program, or when a signal has come.
-pub(crate) async fn run(node: &NodeRun<'_>, cursor: &str) -> anyhow::Result<()> {
-    let job = node.job;
-    while !job.stopped.is_cancelled() {
-        let mut store = SqlStore::new(&job.db);
-        let held = store.cursors()?;
-        let find = |name: &str| held.iter().find(|it| it.name == name);
-        let Some(CursorStatus { programs, first_slot, finalized_slot, .. }) = find(cursor) else {
-            break;
-        };
-        let (old, new): (Vec<_>, Vec<_>) =
-            job.decoder.programs().partition(|it| programs.contains(&it.to_string()));
-        if new.is_empty() || programs.iter().any(|it| it == "*") {
-            break;
+use crate::{
+    job::Job,
+    plain,
+    progress::{self, Reading},
+    report::count,
+    settings::{Settings, hide},
+};
+
+/// Share a range of finalized slots among workers, and wait until it is stored
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  carbon backfill --idl pumpfun.json --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
+    --from-slot 300000000 --to-slot 361000000")]
+#[command(mut_args = hide("metrics by_address trust_node commitment concurrency live live_token accounts snapshot_every keep_hours"))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let settings = &args.settings.with_config()?;
+    let Settings { selection, crawl, nats, .. } = settings;
+    let (servers, rpc) = (nats.servers()?, settings.proving_node("backfill")?);
+    let (first, last) = selection
+        .from_slot
+        .zip(selection.to_slot)
+        .context("a backfill needs --from-slot and --to-slot")?;
+    let (job, slots) = (Job::new(settings, Some(&rpc)).await?, selection.slots()?);
+    let finalized = rpc.slot(CommitmentConfig::finalized()).await?;
+    ensure!(last <= finalized, "slot {last} is not final yet; the node has finalized {finalized}");
+    job.check_indexes(crawl).await?;
+
+    let (mut store, started) = (SqlStore::new(&job.db), Instant::now());
+    let held = store.cursors()?;
+    let (cursor, _) = crawl.choose_cursor(selection, &held)?;
+    held.iter().find(|it| it.name == cursor).map_or(Ok(()), |it| check_programs(&job, it))?;
+    let backfill = Backfill::new(servers, &job.db, slots, job.fingerprint()).cursor(cursor);
+    let backfill = nats.shard_slots.into_iter().fold(backfill, Backfill::shard_slots);
+    let timeout = nats.shard_timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
+    let backfill = timeout.into_iter().fold(backfill, Backfill::shard_timeout);
+
+    let watched = backfill.progress();
+    let reading = Reading::Slots(Box::new(move |pace| {
+        let BackfillProgress { slots_done, slots_left, shards_left, .. } = *watched.borrow();
+        if slots_done == 0 {
+            return format!(
+                "waiting for `carbon worker`, with {} to go",
+                count(shards_left, "shard")
+            );
         }
-        let names: Vec<_> = new.iter().map(ToString::to_string).collect();
-        let own_cursor = format!("{cursor}{BACKFILL_MARK}{}", names.join(","));
-        let done = find(&own_cursor).and_then(|it| it.finalized_slot);
-        let Some(target) = finalized_slot.filter(|&slot| Some(slot) > done) else {
-            RecordWriter::new(&job.decoder, store.writer());
-            store.open(None).await.map_err(plain)?;
-            return store.merge_cursors(&own_cursor, cursor).await.map_err(plain);
+        let (rate, time_left) = pace.measure(Instant::now(), slots_done, slots_left);
+        format!(
+            "{slots_done} of {} slots, {rate}, {} to go{time_left}",
+            slots_done + slots_left,
+            count(shards_left, "shard")
+        )
+    }));
+    cancel_on_signal(&job.stopped).map_err(plain)?;
+    let work = async {
+        backfill.run().await.map_err(plain)?;
+        store.open(None).await.map_err(plain)?;
+        job.build_indexes(&store).await
+    };
+    let line =
+        match progress::show(reading, job.stopped.run_until_cancelled(work)).await.transpose()? {
+            Some(()) => format!(
+                "Slots {first} to {last} are in {store}, with every seam proven, after {:.1?}",
+                started.elapsed()
+            ),
+            None => "Stopped by a signal. The workers go on; run this again to finish".into(),
         };
+    Ok(writeln!(io::stdout(), "{line}")?)
+}
 
-        log::warn!("backfilling {} for slots {first_slot} to {target}", names.join(", "));
-        let scope = Scope {
-            cursor: &own_cursor,
-            programs: &new,
-            from_slot: Some(*first_slot),
-            to_slot: Some(target),
-        };
-        let (backfill, position) = node.builder(&store, &scope, None)?;
-        let reading = Reading::Node(position, backfill.handle(), target);
-        let mut backfill = backfill.tag("backfill").build().map_err(plain)?;
-        let is_long = target - done.unwrap_or(*first_slot).min(target) > WORTH_WAITING_SLOTS;
-        let scope = Scope { cursor, programs: &old, from_slot: Some(*first_slot), to_slot: None };
-        let mut others =
-            node.builder(&SqlStore::new(&job.db), &scope, None)?.0.build().map_err(plain)?;
-        let handle = others.handle();
-        let backfill = async { backfill.run().await.inspect(|()| handle.request_shutdown()) };
-        let others = async {
-            if is_long && job.selection.to_slot.is_none() && !old.is_empty() {
-                others.run().await
-            } else {
-                Ok(())
-            }
-        };
-        progress::show(reading, async { tokio::try_join!(backfill, others) })
-            .await
-            .map_err(plain)?;
+/// The slots that a cursor holds are passed over, which is right only for its own programs.
+fn check_programs(job: &Job, cursor: &CursorStatus) -> anyhow::Result<()> {
+    for program in job.decoder.programs().map(ToString::to_string) {
+        ensure!(
+            cursor.programs.iter().any(|held| *held == program || held == "*"),
+            "the cursor {:?} was indexed without {program}; name a new one with --cursor",
+            cursor.name
+        );
     }
     Ok(())
 }

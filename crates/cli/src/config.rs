@@ -12,34 +12,20 @@ use carbon_idl::IdlSpec;
 use clap::ValueEnum;
 use toml::de::{DeTable, DeValue};
 
-use crate::{
-    connection::{Connection, is_url},
-    crawl::{Commitment, Crawl},
-    selection::{Idls, Selection},
-};
+use crate::{connection::is_url, crawl::Commitment, selection::Idls, settings::Settings};
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
 const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict, \
     by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries, metrics, \
-    live, live_token, accounts, snapshot_every, index";
+    live, live_token, accounts, snapshot_every, index, queue, shard_slots, shard_timeout, \
+    keep_hours, replicas, nats_creds, nats_nkey, nats_ca, nats_cert, nats_key";
 
-/// The settings, with relative paths taken from the file's folder.
-#[derive(Default)]
-pub(crate) struct Config {
-    pub(crate) selection: Selection,
-    pub(crate) source: Vec<PathBuf>,
-    pub(crate) db: Option<PathBuf>,
-    pub(crate) metrics: Option<std::net::SocketAddr>,
-    pub(crate) index: Vec<carbon_store::Index>,
-    pub(crate) crawl: Crawl,
-    pub(crate) connection: Connection,
-}
-
-impl Config {
+/// Relative paths are taken from the file's folder.
+impl Settings {
     /// The file that was named, or else `carbon.toml` if there is one and no IDL was given.
-    pub(crate) fn find(named: Option<&Path>, given: &Idls) -> anyhow::Result<Self> {
+    pub(crate) fn of_config(named: Option<&Path>, given: &Idls) -> anyhow::Result<Self> {
         let implied =
             Some(Path::new(DEFAULT_CONFIG)).filter(|file| given.idl.is_empty() && file.exists());
         named.or(implied).map_or_else(|| Ok(Self::default()), Self::load)
@@ -121,6 +107,16 @@ impl Config {
                     Some(number(value, "a whole number above 0")?);
             }
             "retries" => self.connection.retries = Some(number(value, "a whole number")?),
+            "queue" => self.nats.queue = Some(texts(value)?.join(",")),
+            "shard_slots" => self.nats.shard_slots = Some(number(value, "a whole number above 0")?),
+            "shard_timeout" => self.nats.shard_timeout = Some(number(value, "seconds, above 0")?),
+            "keep_hours" => self.nats.keep_hours = Some(number(value, "hours, above 0")?),
+            "replicas" => self.nats.replicas = Some(number(value, "1 to 5")?),
+            "nats_creds" => self.nats.nats_creds = Some(locate(text(value)?)),
+            "nats_nkey" => self.nats.nats_nkey = Some(text(value)?),
+            "nats_ca" => self.nats.nats_ca = Some(locate(text(value)?)),
+            "nats_cert" => self.nats.nats_cert = Some(locate(text(value)?)),
+            "nats_key" => self.nats.nats_key = Some(locate(text(value)?)),
             _ => bail!("unknown key; the keys are {KEYS}"),
         }
         Ok(())

@@ -1,14 +1,17 @@
-//! The settings that say how `index` reads from a node, and the cursor that it goes on from.
+//! The settings that say how a node is read, and which cursor a run goes on from.
 
 use std::ops::RangeInclusive;
 
 use anyhow::ensure;
+use carbon_rpc::{Rpc, RpcBlocks};
 use carbon_store::CursorStatus;
+use solana_commitment_config::CommitmentConfig;
 
 use crate::selection::Selection;
 
-/// Separates a cursor's name from the programs that are being backfilled for it.
+/// Separates a cursor's name from the programs or the shard that is being backfilled for it.
 pub(crate) const BACKFILL_MARK: char = '+';
+const DEFAULT_CONCURRENCY: u16 = 8;
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "RPC")]
@@ -28,7 +31,8 @@ pub(crate) struct Crawl {
     /// The checkpoint to go on from [default: the one that holds --from-slot, or a new one]
     #[arg(long, value_name = "NAME")]
     pub(crate) cursor: Option<String>,
-    /// A stream to follow the tip by: ws:// or wss://, or Yellowstone at grpc:// or grpcs://
+    /// A stream to follow the tip by: ws:// or wss://, Yellowstone at grpc:// or grpcs://, or a
+    /// published one at nats://
     #[arg(long, value_name = "URL")]
     pub(crate) live: Option<String>,
     /// The token of the Yellowstone stream
@@ -61,6 +65,25 @@ impl Crawl {
             accounts: self.accounts.or(other.accounts),
             snapshot_every: self.snapshot_every.or(other.snapshot_every),
         }
+    }
+
+    pub(crate) fn level(&self) -> CommitmentConfig {
+        match self.commitment {
+            Some(Commitment::Confirmed) => CommitmentConfig::confirmed(),
+            _ => CommitmentConfig::finalized(),
+        }
+    }
+
+    pub(crate) fn in_flight(&self) -> usize {
+        self.concurrency.map_or(DEFAULT_CONCURRENCY, Into::into).into()
+    }
+
+    /// The blocks of `rpc`, from `from_slot` or the tip.
+    pub(crate) fn blocks(&self, rpc: &Rpc, from_slot: Option<u64>) -> RpcBlocks {
+        let blocks =
+            RpcBlocks::new(rpc.clone()).concurrency(self.in_flight()).commitment(self.level());
+        let blocks = from_slot.into_iter().fold(blocks, RpcBlocks::from_slot);
+        if self.trust_node == Some(true) { blocks.trust_node() } else { blocks }
     }
 
     /// The cursor's name and first slot, given the `held` ones.

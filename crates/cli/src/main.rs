@@ -1,5 +1,6 @@
 //! The `carbon` command.
 
+mod added_programs;
 mod backfill;
 mod config;
 mod connection;
@@ -7,17 +8,23 @@ mod crawl;
 mod decode;
 mod diff;
 mod index;
+mod job;
+mod live;
 mod node_run;
 mod pace;
 mod parse;
 mod progress;
+mod publish;
+mod queue;
 mod redecode;
 mod report;
 mod selection;
 mod serve;
+mod settings;
 mod snapshots;
 mod status;
 mod upgrades;
+mod worker;
 
 use std::{io, process::ExitCode};
 
@@ -38,6 +45,9 @@ enum Command {
     Status(status::Args),
     Serve(serve::Args),
     Redecode(redecode::Args),
+    Backfill(backfill::Args),
+    Worker(worker::Args),
+    Publish(publish::Args),
     Parse(parse::Args),
     /// Look into IDLs
     #[command(subcommand)]
@@ -73,6 +83,9 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Status(args) => status::run(&args),
             Command::Serve(args) => serve::run(args).await,
             Command::Redecode(args) => redecode::run(args).await,
+            Command::Backfill(args) => backfill::run(args).await,
+            Command::Worker(args) => worker::run(args).await,
+            Command::Publish(args) => publish::run(args).await,
             Command::Parse(args) => parse::run(args).await,
             Command::Idl(IdlCommand::Diff(args)) => diff::run(args).await,
             Command::Idl(IdlCommand::Upgrades(args)) => upgrades::run(args).await,

@@ -23,22 +23,25 @@ impl Pace {
         tip: u64,
         last_slot: u64,
     ) -> String {
-        let left = tip.min(last_slot).saturating_sub(reached);
+        let (rate, time_left) =
+            self.measure(now, reached, tip.min(last_slot).saturating_sub(reached));
+        format!("slot {reached}, {rate}, {} behind the tip{time_left}", tip.saturating_sub(reached))
+    }
+
+    /// The rate in words, and the time left after a comma, if it can be told.
+    pub(crate) fn measure(&mut self, now: Instant, reached: u64, left: u64) -> (String, String) {
         self.samples.retain(|&(when, ..)| now - when <= WINDOW);
         self.samples.push_back((now, reached, left));
         let (since, first, first_left) = self.samples[0];
         let seconds = (now - since).as_secs_f64().max(f64::EPSILON);
         let rate = reached.saturating_sub(first) as f64 / seconds;
-        let lag = tip.saturating_sub(reached);
-        let mut line = format!("slot {reached}, {rate:.1} slots/s, {lag} behind the tip");
         // The tip moves too, so what counts is how fast the distance shrinks.
         let gain = first_left.saturating_sub(left) as f64 / seconds;
-        if let Ok(time) = Duration::try_from_secs_f64(left as f64 / gain)
-            && left > 0
-        {
-            line += &format!(", {} left", HumanDuration(time));
-        }
-        line
+        let time = Duration::try_from_secs_f64(left as f64 / gain).ok().filter(|_| left > 0);
+        (
+            format!("{rate:.1} slots/s"),
+            time.map(|it| format!(", {} left", HumanDuration(it))).unwrap_or_default(),
+        )
     }
 }
 

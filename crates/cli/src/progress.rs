@@ -8,7 +8,6 @@ use std::{
 
 use carbon_core::pipeline::PipelineHandle;
 use carbon_file_datasource::FileProgress;
-use carbon_rpc::Position;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::pace::Pace;
@@ -17,7 +16,7 @@ const REDRAW_EVERY: Duration = Duration::from_millis(100);
 /// For a log file, where a bar cannot be drawn.
 const PRINT_EVERY: Duration = Duration::from_secs(10);
 /// These write whole requests, keys included, below the level of a warning.
-const TALKATIVE_CRATES: [&str; 4] = ["hyper", "reqwest", "rustls", "tungstenite"];
+const TALKATIVE_CRATES: [&str; 5] = ["async_nats", "hyper", "reqwest", "rustls", "tungstenite"];
 
 static BAR: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
 
@@ -37,18 +36,34 @@ pub(crate) fn init_logging() {
 }
 
 /// What is being read.
-#[derive(Clone)]
 pub(crate) enum Reading {
     Files(FileProgress),
-    /// With the last slot asked for.
-    Node(Position, PipelineHandle, u64),
+    /// Says where things stand, in one line.
+    Slots(Box<dyn FnMut(&mut Pace) -> String + Send>),
+}
+
+impl Reading {
+    /// `place` gives the slot reached and the chain's tip.
+    pub(crate) fn of_chain(
+        place: impl Fn() -> Option<(u64, u64)> + Send + 'static,
+        last_slot: u64,
+    ) -> Self {
+        Self::Slots(Box::new(move |pace| match place() {
+            Some((reached, tip)) => pace.describe(Instant::now(), reached, tip, last_slot),
+            None => "waiting for the first slot".into(),
+        }))
+    }
+
+    pub(crate) fn of_pipeline(handle: PipelineHandle, last_slot: u64) -> Self {
+        Self::of_chain(move || handle.progress().slot.zip(handle.chain_tip()), last_slot)
+    }
 }
 
 /// Shows how far the reading has come until `work` is done.
-pub(crate) async fn show<T>(reading: Reading, work: impl Future<Output = T>) -> T {
+pub(crate) async fn show<T>(mut reading: Reading, work: impl Future<Output = T>) -> T {
     let template = match reading {
         Reading::Files(_) => "{msg:8} [{bar:40}] {pos}/{len}, {eta} left",
-        Reading::Node(..) => "{wide_msg}",
+        Reading::Slots(_) => "{wide_msg}",
     };
     let style = ProgressStyle::with_template(template).expect("the template is valid");
     BAR.set_style(style.progress_chars("=> "));
@@ -57,14 +72,10 @@ pub(crate) async fn show<T>(reading: Reading, work: impl Future<Output = T>) -> 
         let (mut pace, mut printed) = (Pace::default(), Instant::now());
         loop {
             tokio::time::sleep(REDRAW_EVERY).await;
-            match &reading {
+            match &mut reading {
                 Reading::Files(read) => draw(read),
-                Reading::Node(position, handle, last_slot) => {
-                    let place = handle.progress().slot.zip(position.tip());
-                    let line = place
-                        .map_or("waiting for the first slot".into(), |(reached, tip)| {
-                            pace.describe(Instant::now(), reached, tip, *last_slot)
-                        });
+                Reading::Slots(describe) => {
+                    let line = describe(&mut pace);
                     if BAR.is_hidden() && printed.elapsed() >= PRINT_EVERY {
                         printed = Instant::now();
                         // Progress is not worth failing a run for.

@@ -8,10 +8,11 @@ use std::{
 use carbon_store::SqlStore;
 
 use crate::{
-    config::{Config, DEFAULT_DB},
+    config::DEFAULT_DB,
     connection::Connection,
     report::{self, count},
     selection::Idls,
+    settings::{Origin, Settings},
 };
 
 /// Repair undecoded, short and long rows with better IDLs, from the bytes stored with them
@@ -32,10 +33,10 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let config = Config::find(args.config.as_deref(), &args.idls)?;
+    let mut config = Settings::of_config(args.config.as_deref(), &args.idls)?;
+    config.connection = args.connection.or(config.connection);
+    let node = config.connection.node(config.origin()?.as_ref().and_then(Origin::node))?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
-    let connection = args.connection.or(config.connection);
-    let node = connection.node(connection.of_sources(&config.source)?.as_ref())?;
     let decoder = args.idls.or(config.selection.idls).decoder(node.as_ref()).await?;
     let (examined, tally) = SqlStore::redecode(&db, &decoder)?;
 

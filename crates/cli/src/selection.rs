@@ -14,7 +14,7 @@ use carbon_rpc::Rpc;
 use crate::connection::{is_url, load_idl};
 
 /// Which programs to read, and with what.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub(crate) struct Idls {
     /// A program's IDL, as [ADDRESS=]FILE[@FIRST_SLOT], or as its address if the IDL is on chain.
     /// Repeat it for more programs, and for more versions of one, oldest first
@@ -62,7 +62,7 @@ pub(crate) fn or_list<T>(given: Vec<T>, other: Vec<T>) -> Vec<T> {
     if given.is_empty() { other } else { given }
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args, Clone, Default)]
 pub(crate) struct Selection {
     #[command(flatten)]
     pub(crate) idls: Idls,

@@ -7,7 +7,7 @@ use carbon_graphql::{Limits, axum, router};
 use carbon_store::reader::Reader;
 use tokio::net::TcpListener;
 
-use crate::config::{Config, DEFAULT_DB};
+use crate::{config::DEFAULT_DB, settings::Settings};
 
 /// Serve a read-only GraphQL API and a front page
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let db = match args.db {
         Some(db) => db,
-        None => Config::find(args.config.as_deref(), &Default::default())?
+        None => Settings::of_config(args.config.as_deref(), &Default::default())?
             .db
             .unwrap_or_else(|| DEFAULT_DB.into()),
     };

@@ -18,6 +18,7 @@ use crate::block::{BlockId, Lineage};
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Checkpoint {
     first_slot: Option<u64>,
+    base: Option<BlockId>,
     root: Option<BlockId>,
     unfinalized: Vec<BlockId>,
 }
@@ -45,7 +46,18 @@ impl Checkpoint {
 
     /// The checkpoint that a store saved. `unfinalized` is in ascending order.
     pub fn restore(first_slot: u64, root: Option<BlockId>, unfinalized: Vec<BlockId>) -> Self {
-        Self { first_slot: Some(first_slot), root, unfinalized }
+        Self { first_slot: Some(first_slot), base: None, root, unfinalized }
+    }
+
+    /// The same, with the [`base`](Self::base) that a store saved.
+    #[must_use]
+    pub fn with_base(self, base: Option<BlockId>) -> Self {
+        Self { base, ..self }
+    }
+
+    /// The parent of the run's first block. Two runs join if this is the earlier one's tip.
+    pub fn base(&self) -> Option<BlockId> {
+        self.base
     }
 
     /// The first slot of the run.
@@ -119,6 +131,9 @@ impl Checkpoint {
     /// Records a block for which [`link`](Self::link) says `Next`.
     pub fn advance(&mut self, block: &Lineage) {
         self.first_slot.get_or_insert(block.id.slot);
+        if self.tip().is_none() {
+            self.base = Some(block.parent);
+        }
         self.unfinalized.push(block.id);
         // A finalized slot that is not on this branch says nothing for the blocks below it: the
         // branch may be the one that lost.

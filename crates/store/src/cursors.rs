@@ -24,8 +24,13 @@ impl Lease {
         cursor: &Cursor,
         has_account_tables: bool,
     ) -> Result<(Self, Checkpoint), Cause> {
+        db.dialect().evict.map(|evict| db.execute(evict, &[cursor.name().into()])).transpose()?;
         let lease = Self::fence(db, cursor.name())?;
         let checkpoint = checkpoint(db, &lease.name)?;
+        // A shard that has been joined.
+        if checkpoint.first_slot().is_none() && end_slot(db, &lease.name)?.is_some() {
+            return Err(Cause::Fenced(lease.name));
+        }
         let mut additions = cursor.additions(&fingerprint(db, &lease.name)?);
         additions.retain(|label| !(has_account_tables && label.starts_with("owner ")));
         if checkpoint.tip().is_some() && !additions.is_empty() {
@@ -68,15 +73,17 @@ impl Lease {
     ) -> Result<(), Cause> {
         let stored = |id: &BlockId| (id.slot, id.hash.to_string());
         let (root_slot, root_hash) = checkpoint.root().as_ref().map(stored).unzip();
+        let (base_slot, base_hash) = checkpoint.base().as_ref().map(stored).unzip();
         let unfinalized = list(checkpoint.unfinalized().iter().map(stored));
         self.update(
             db,
-            "first_slot = $3, root_slot = $4, root_hash = $5, unfinalized = $6, chain_tip = $7, committed_at = $8",
-            [checkpoint.first_slot().into(), root_slot.into(), root_hash.into(), unfinalized, chain_tip.into(), now().into()],
+            "first_slot = $3, root_slot = $4, root_hash = $5, unfinalized = $6, chain_tip = $7, committed_at = $8,
+             base_slot = $9, base_hash = $10",
+            [checkpoint.first_slot().into(), root_slot.into(), root_hash.into(), unfinalized, chain_tip.into(), now().into(), base_slot.into(), base_hash.into()],
         )
     }
 
-    fn update<const N: usize>(
+    pub(crate) fn update<const N: usize>(
         &self,
         db: &mut dyn Db,
         assignments: &str,
@@ -103,9 +110,14 @@ pub(crate) fn fingerprint(db: &mut dyn Db, cursor: &str) -> Result<BTreeSet<Stri
     Ok(serde_json::from_str(rows.first().map_or("[]", |row| row[0].as_str()))?)
 }
 
+/// The slot up to which a finished shard, or those that were joined, proved that no block follows.
+pub(crate) fn end_slot(db: &mut dyn Db, cursor: &str) -> Result<Option<u64>, Cause> {
+    let rows = db.query("SELECT end_slot FROM carbon_cursors WHERE name = $1", &[cursor.into()])?;
+    Ok(rows.first().and_then(|row| row[0].number()))
+}
+
 pub(crate) fn checkpoint(db: &mut dyn Db, cursor: &str) -> Result<Checkpoint, Cause> {
-    let query =
-        "SELECT first_slot, root_slot, root_hash, unfinalized FROM carbon_cursors WHERE name = $1";
+    let query = "SELECT first_slot, root_slot, root_hash, unfinalized, base_slot, base_hash FROM carbon_cursors WHERE name = $1";
     let rows = db.query(query, &[cursor.into()])?;
     let Some((first_slot, row)) = rows.first().and_then(|row| Some((row[0].number()?, row))) else {
         return Ok(Checkpoint::default());
@@ -116,6 +128,8 @@ pub(crate) fn checkpoint(db: &mut dyn Db, cursor: &str) -> Result<Checkpoint, Ca
         Ok::<_, Cause>(BlockId { slot, hash })
     };
     let unfinalized = serde_json::from_str::<Vec<_>>(row[3].as_str())?.into_iter().map(id);
-    let root = row[1].number().map(|slot| id((slot, row[2].as_str().into()))).transpose()?;
-    Ok(Checkpoint::restore(first_slot, root, unfinalized.collect::<Result<_, _>>()?))
+    let [root, base] = [1, 4]
+        .map(|at| row[at].number().map(|slot| id((slot, row[at + 1].as_str().into()))).transpose());
+    Ok(Checkpoint::restore(first_slot, root?, unfinalized.collect::<Result<_, _>>()?)
+        .with_base(base?))
 }

@@ -23,7 +23,7 @@ const STEPS: [&str; 1] = ["
     CREATE TABLE carbon_cursors (
         name TEXT PRIMARY KEY, first_slot BIGINT, root_slot BIGINT, root_hash TEXT,
         unfinalized TEXT NOT NULL, fingerprint TEXT NOT NULL, fence BIGINT NOT NULL,
-        chain_tip BIGINT, committed_at BIGINT
+        chain_tip BIGINT, committed_at BIGINT, base_slot BIGINT, base_hash TEXT, end_slot BIGINT
     );
     CREATE TABLE carbon_loose_slots (slot BIGINT PRIMARY KEY);
     CREATE TABLE carbon_undo (

@@ -57,6 +57,7 @@ mod redecode;
 mod rows;
 mod schema;
 mod session;
+mod shards;
 mod sql_store;
 mod status;
 mod table;
@@ -72,6 +73,7 @@ pub use self::{
     instruction_writer::InstructionWriter,
     own_tables::{OwnTable, Statement},
     record_writer::RecordWriter,
+    shards::{ShardStatus, Shards},
     sql_store::{SqlStore, SqliteStore},
     status::{CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
     table::{Cell, ColumnType},

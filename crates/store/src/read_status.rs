@@ -55,7 +55,8 @@ pub(crate) fn read(db: &mut dyn Db) -> Result<Status, Cause> {
 pub(crate) fn cursors(db: &mut dyn Db) -> Result<Vec<CursorStatus>, Cause> {
     let (mut ranges, incomplete) = (Vec::new(), crate::schema::programs_with_dropped_tables(db)?);
     for row in db.query(
-        "SELECT name, chain_tip, committed_at FROM carbon_cursors ORDER BY first_slot, name",
+        "SELECT name, chain_tip, committed_at, end_slot FROM carbon_cursors WHERE first_slot IS NOT NULL
+         ORDER BY first_slot, name",
         &[],
     )? {
         let name = row[0].as_str();
@@ -68,7 +69,7 @@ pub(crate) fn cursors(db: &mut dyn Db) -> Result<Vec<CursorStatus>, Cause> {
         ranges.push(CursorStatus {
             name: name.into(),
             first_slot,
-            last_slot: tip.slot,
+            last_slot: row[3].number().map_or(tip.slot, |end| end.max(tip.slot)),
             finalized_slot: checkpoint.root().map(|root| root.slot),
             proven: checkpoint.is_proven(),
             programs: labels

@@ -25,7 +25,7 @@ pub(crate) struct Session {
     pub(crate) db: Box<dyn Db>,
     /// The writer's tables that exist so far.
     pub(crate) tables: Vec<Bound>,
-    lease: Option<Lease>,
+    pub(crate) lease: Option<Lease>,
     /// With a number, it marks each commit, so that a repeat can tell whether it is one.
     id: String,
     commits: u64,

@@ -132,7 +132,7 @@ impl SqlStore {
     }
 
     /// Runs `work`, and again on a new connection for as long as the old one is lost.
-    async fn in_session<T: Send + 'static>(
+    pub(crate) async fn in_session<T: Send + 'static>(
         &self,
         mut work: impl FnMut(&mut Session, &Writer) -> Result<T, Cause> + Send + 'static,
     ) -> CarbonResult<T> {

@@ -30,7 +30,7 @@ pub struct CursorStatus {
     pub name: String,
     /// The first slot of its range.
     pub first_slot: u64,
-    /// Its newest block.
+    /// Its newest block, or the end of its shards if that is later.
     pub last_slot: u64,
     /// Its newest block that is final.
     pub finalized_slot: Option<u64>,

@@ -1,11 +1,14 @@
 //! Fixture readers, builders and doubles for testing decoders, datasources and pipelines offline.
 //!
 //! The feature `node` adds a mock node, and the contract that every datasource should keep. The
-//! feature `grpc` adds Yellowstone gRPC and ShredStream to that node.
+//! feature `grpc` adds Yellowstone gRPC and ShredStream to that node. `postgres` and `nats` start real
+//! servers.
 
 #[cfg(feature = "node")]
 mod contract;
 mod fixtures;
+#[cfg(feature = "nats")]
+mod nats;
 #[cfg(feature = "node")]
 mod node;
 #[cfg(feature = "postgres")]
@@ -19,6 +22,8 @@ pub mod sample;
 mod sources;
 mod transactions;
 
+#[cfg(feature = "nats")]
+pub use self::nats::TestNats;
 #[cfg(feature = "grpc")]
 pub use self::node::{ReplayWindow, geyser_transactions};
 #[cfg(feature = "postgres")]

@@ -3,9 +3,11 @@
 mod commands;
 mod following;
 mod generated;
+mod nats;
 mod node;
 mod outside;
 mod real_blocks;
+mod runs;
 mod serving;
 mod surfpool;
 mod upgrades;

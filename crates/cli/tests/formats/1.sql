@@ -81,7 +81,7 @@ CREATE TABLE carbon_commits (writer TEXT PRIMARY KEY, number BIGINT NOT NULL, co
 CREATE TABLE carbon_cursors (
         name TEXT PRIMARY KEY, first_slot BIGINT, root_slot BIGINT, root_hash TEXT,
         unfinalized TEXT NOT NULL, fingerprint TEXT NOT NULL, fence BIGINT NOT NULL,
-        chain_tip BIGINT, committed_at BIGINT
+        chain_tip BIGINT, committed_at BIGINT, base_slot BIGINT, base_hash TEXT, end_slot BIGINT
     );
 CREATE TABLE carbon_format (version BIGINT NOT NULL);
 INSERT INTO "carbon_format" VALUES(1);

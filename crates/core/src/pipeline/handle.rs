@@ -124,6 +124,11 @@ impl PipelineHandle {
         self.0.monitor.progress.subscribe()
     }
 
+    /// The chain's newest slot, if a source knows it.
+    pub fn chain_tip(&self) -> Option<u64> {
+        self.0.monitor.chain_tip()
+    }
+
     /// Why it is not ready, a line for each reason: it has failed or is draining, or a source has
     /// failed or stalled.
     pub fn problems(&self) -> Vec<String> {

@@ -51,7 +51,7 @@ pub use self::{
     feeder::{PipelineFeeder, PipelineLink, Refused},
     handle::{PipelineHandle, PipelineProgress, Stage},
     registry::PipelineRegistry,
-    shutdown::{ShutdownStrategy, Signals},
+    shutdown::{ShutdownStrategy, Signals, cancel_on_signal},
 };
 use self::{
     feeder::Feed,

@@ -30,6 +30,24 @@ pub enum Signals {
     Ignore,
 }
 
+/// Cancels `token` at the first Ctrl-C or SIGTERM, for a program that also works between pipelines.
+///
+/// # Errors
+///
+/// Fails if the handlers cannot be installed.
+pub fn cancel_on_signal(token: &CancellationToken) -> CarbonResult<()> {
+    let (mut listener, token) = (Listener::new().map_err(deaf)?, token.clone());
+    tokio::spawn(async move {
+        token.run_until_cancelled(listener.next()).await;
+        token.cancel();
+    });
+    Ok(())
+}
+
+fn deaf(error: io::Error) -> Error {
+    Error::Custom(format!("cannot listen for signals: {error}"))
+}
+
 /// The stages of stopping. Each token is cancelled once, and stays so.
 #[derive(Clone)]
 pub(super) struct Shutdown {
@@ -59,7 +77,7 @@ impl Shutdown {
         let listener = (pipeline.additions.signals == Signals::Listen)
             .then(Listener::new)
             .transpose()
-            .map_err(|error| Error::Custom(format!("cannot listen for signals: {error}")))?;
+            .map_err(deaf)?;
         tasks.spawn(shutdown.clone().escalate(listener, pipeline.additions.shutdown_timeout));
         Ok(shutdown)
     }

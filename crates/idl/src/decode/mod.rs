@@ -16,6 +16,7 @@ use carbon_core::{
     instruction::InstructionDecoder,
     interest::Interest,
 };
+use sha2::{Digest, Sha256};
 use solana_account::Account;
 use solana_instruction::Instruction;
 use solana_pubkey::Pubkey;
@@ -112,6 +113,20 @@ impl Decoder {
     /// The programs' addresses.
     pub fn programs(&self) -> impl Iterator<Item = &Pubkey> {
         self.programs.keys()
+    }
+
+    /// A hash of the IDLs, overrides, slot ranges and strictness. It may change between releases.
+    pub fn digest(&self) -> String {
+        let mut hash = Sha256::new_with_prefix(format!("{:?}", self.strictness));
+        for version in self.programs.values().flatten() {
+            let layouts =
+                version.layouts.iter().map(|it| (it.program, &it.program_name, &it.layout));
+            hash.update(format!(
+                "{:?}",
+                (version.first_slot, Vec::from_iter(layouts), &version.types)
+            ));
+        }
+        hex::encode(&hash.finalize()[..8])
     }
 
     /// Every layout of every version, by program and oldest version first.

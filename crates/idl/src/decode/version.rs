@@ -14,7 +14,7 @@ use crate::{
 pub(super) struct Version {
     pub(super) first_slot: u64,
     pub(super) layouts: Vec<Arc<KnownLayout>>,
-    types: Arc<[TypeDef]>,
+    pub(super) types: Arc<[TypeDef]>,
     /// Every discriminator with its layout's position, sorted.
     prefixes: Vec<(Kind, Vec<u8>, usize)>,
     /// The lengths of those, longest first.

@@ -27,6 +27,8 @@ pub(crate) struct Dialect {
     pub(crate) begin_read: &'static str,
     /// Keeps two writers from changing the schema at once.
     pub(crate) lock_schema: &'static str,
+    /// Ends another writer's unfinished commit to the cursor `$1`, which may be frozen.
+    pub(crate) evict: Option<&'static str>,
     /// Selects the `name` of each table, view and index.
     pub(crate) relations: &'static str,
     /// Selects the `name` of each column of the table `$1`.

@@ -23,6 +23,7 @@ static DIALECT: Dialect = Dialect {
     begin_write: "BEGIN IMMEDIATE",
     begin_read: "BEGIN",
     lock_schema: "",
+    evict: None,
     relations: "SELECT name FROM sqlite_schema",
     columns: "SELECT name FROM pragma_table_info($1)",
     each_of_list: "SELECT value FROM json_each($1)",

@@ -22,6 +22,10 @@ static DIALECT: Dialect = Dialect {
     begin_write: "BEGIN",
     begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     lock_schema: "SELECT pg_advisory_xact_lock(hashtext('carbon ' || current_schema()))",
+    evict: Some(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user
+        AND pid <> pg_backend_pid() AND backend_xid = (SELECT xmax FROM carbon_cursors WHERE name = $1)",
+    ),
     relations: "SELECT relname::text AS name FROM pg_class JOIN pg_namespace AS space ON space.oid = relnamespace
         WHERE nspname = current_schema()",
     columns: "SELECT attname::text AS name FROM pg_attribute

@@ -1,0 +1,130 @@
+//! Long runs of `carbon` on a growing chain, and what they leave.
+
+use std::{
+    collections::BTreeMap,
+    process::Stdio,
+    sync::Arc,
+    thread::sleep,
+    time::{Duration, Instant},
+};
+
+use carbon_core::datasource::TransactionUpdate;
+use carbon_store::{
+    Cell, SqlStore,
+    reader::{Reader, Select},
+};
+use carbon_test_utils::{
+    Invocation, MockNode, ReplayWindow, TestDatabase, key,
+    sample::{self, DEX},
+    transaction,
+};
+
+use crate::{Project, Running};
+
+pub(crate) const MS: Duration = Duration::from_millis(1);
+
+pub(crate) fn contents(database: &str) -> BTreeMap<String, Vec<Vec<Cell>>> {
+    let reader = Reader::new(database, Duration::from_secs(60));
+    let tables = reader.tables().unwrap_or_default().into_iter().map(Arc::new);
+    tables
+        .map(|table| {
+            (table.name.clone(), reader.select(&Select::new(table, 1 << 20)).unwrap().rows)
+        })
+        .collect()
+}
+
+pub(crate) fn swaps(slot: u64, amount: u64) -> Vec<TransactionUpdate> {
+    let calls = [
+        sample::swap("pool", amount, Some(1)),
+        Invocation::new(DEX, *b"unknown!"),
+        Invocation::new(key("other"), [1]),
+    ];
+    (0..).zip(calls).map(|(index, call)| transaction(slot, amount * 3 + index, [call])).collect()
+}
+
+pub(crate) fn index(node: &MockNode, db: &str, flags: &str) -> String {
+    format!("index --idl sample_dex.json --source {} --db {db} {flags}", node.url())
+}
+
+pub(crate) fn grpc(node: &MockNode) -> String {
+    format!("--live {} --live-token {}", node.grpc_url().replace("http", "grpc"), MockNode::KEY)
+}
+
+pub(crate) fn start(project: &Project, args: &str) -> Running {
+    Running(
+        project
+            .command(args.split(' '))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    )
+}
+
+#[track_caller]
+pub(crate) fn eventually(running: &mut Running, mut is_so: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(
+            running.0.try_wait().unwrap().is_none() && started.elapsed() < Duration::from_secs(90)
+        );
+        sleep(30 * MS);
+    }
+}
+
+pub(crate) fn last_slot(db: &TestDatabase) -> Option<u64> {
+    SqlStore::new(db.target()).cursors().ok()?.first().map(|cursor| cursor.last_slot)
+}
+
+/// Compares with one run over the finished chain, into a new database of the same kind.
+pub(crate) fn check_against_an_unbroken_run(
+    project: &Project,
+    node: &MockNode,
+    db: &TestDatabase,
+    last: u64,
+) {
+    let clean =
+        if db.target().contains("://") { TestDatabase::postgres() } else { TestDatabase::sqlite() };
+    node.finalize(last);
+    project.ok(&index(node, &clean.target(), &format!("--from-slot 1 --to-slot {last}")));
+    let expected = contents(&clean.target());
+    assert_eq!(expected["sample_dex_ix_swap"].len() * 3, node.transactions().len());
+    assert!(contents(&db.target()) == expected);
+}
+
+/// A chain that skips slots, and often abandons its last blocks.
+pub(crate) struct Chain {
+    pub(crate) node: MockNode,
+    pub(crate) random: fastrand::Rng,
+    slots: Vec<u64>,
+    blocks: u64,
+}
+
+impl Chain {
+    pub(crate) fn new() -> Self {
+        let node = MockNode::start();
+        node.fail_randomly(0.05, 1);
+        node.replay_window(ReplayWindow::Slots(6));
+        node.finalize(0);
+        Self { node, random: fastrand::Rng::with_seed(1), slots: vec![0], blocks: 0 }
+    }
+
+    pub(crate) fn grow(&mut self, blocks: usize) -> u64 {
+        for _ in 0..blocks {
+            let slot = self.slots[self.slots.len() - 1] + self.random.u64(1..=2);
+            if self.slots.len() > 8 && self.random.u8(..8) == 0 {
+                self.slots.truncate(self.slots.len() - self.random.usize(1..=2));
+                self.node.fork_at(self.slots[self.slots.len() - 1]);
+            }
+            self.blocks += 1;
+            self.node.produce(slot, swaps(slot, self.blocks));
+            self.slots.push(slot);
+            // Blocks that are long past stay final, whatever is abandoned later.
+            if self.slots.len().is_multiple_of(8) {
+                self.node.finalize(self.slots[self.slots.len().saturating_sub(16)]);
+            }
+            sleep(15 * MS);
+        }
+        self.slots[self.slots.len() - 1]
+    }
+}
