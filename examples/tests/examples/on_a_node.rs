@@ -164,3 +164,28 @@ async fn pool_volume(db: TestDatabase) {
 }
 
 carbon_test_utils::in_both_stores!(pool_volume);
+
+mod nats {
+    use carbon_test_utils::TestNats;
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs nats-server and PostgreSQL"]
+    fn sharded_backfill() {
+        let (node, nats, db) =
+            (MockNode::start(), TestNats::start(1, ""), TestDatabase::postgres());
+        for slot in [1, 9_000, 15_000, 20_001] {
+            node.produce(slot, [transaction(slot, 0, [sample::swap("pool", slot, None)])]);
+        }
+        let (queue, target) = (nats.url(), db.target());
+        let start = |role: [&str; 3]| {
+            let args = [&[&*queue, &*target][..], &role].concat();
+            Example::start(env!("CARGO_BIN_EXE_sharded-backfill"), &args)
+        };
+        let idl = concat!(env!("CARGO_MANIFEST_DIR"), "/sample/sample_dex.json");
+        let _workers = [(); 2].map(|()| start(["work", idl, &node.url()]));
+        start(["plan", "1", "20000"]).prints(&["every shard is stored"]);
+        assert_eq!(db.psql("SELECT sum(total) FROM calls WHERE name = 'swap'"), "3");
+    }
+}

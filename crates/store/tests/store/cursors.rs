@@ -4,10 +4,11 @@ use carbon_core::{
     block::{Block, Chain, Lineage},
     datasource::Update,
     interest::Interest,
+    pipeline::Pipeline,
     store::{Cursor, Progress, Store},
 };
 use carbon_idl::model::Program;
-use carbon_store::SqliteStore;
+use carbon_store::{Shards, SqliteStore};
 use carbon_test_utils::{AnyData, Recorder, ScriptedBlocks, block_id, key, sample::DEX};
 use serde_json::json;
 
@@ -53,6 +54,24 @@ async fn a_fork_that_lost_while_stopped_is_undone_on_resuming(db: Database) {
         .iter()
         .map(|it| json!([it.name, it.first_slot, it.last_slot, it.finalized_slot, it.proven]));
     assert_eq!(summary.collect::<Vec<_>>(), [json!(["main", 10, 13, 11, true])]);
+}
+
+#[tokio::test]
+async fn a_shard_that_has_been_joined_cannot_be_filled_again() {
+    let (db, slots) = (Database::new(), 10..=12);
+    let fill = |store: &SqliteStore| {
+        let source = chain(&[(10, 9, 10), (11, 10, 11)]);
+        let builder = Pipeline::builder().instruction(AnyData(None), Recorder::default());
+        let builder = builder.datasource(source).store(store.clone());
+        run(builder.cursor(Shards::cursor_name("all", &slots)))
+    };
+    let (store, late) = (SqliteStore::new(db.path()), SqliteStore::new(db.path()));
+    fill(&store).await.unwrap();
+    assert_eq!(store.join_shards("all", 10).await.unwrap().next_slot, 10);
+    store.finish_shard(&slots).await.unwrap();
+    assert_eq!(store.join_shards("all", 10).await.unwrap().next_slot, 13);
+    let error = fill(&late).await.unwrap_err();
+    assert!(error.contains("another writer"), "{error}");
 }
 
 async fn a_halted_run_keeps_whole_blocks_only(db: Database) {

@@ -9,11 +9,16 @@ use std::{
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
     thread,
+    time::Duration,
 };
 
-use carbon_core::store::{Progress, Store};
+use carbon_core::{
+    interest::Interest,
+    store::{Cursor, Progress, Store},
+};
 use carbon_store::SqlStore;
 use carbon_test_utils::TestDatabase;
+use tokio_postgres::NoTls;
 
 use crate::{contract::digits, run};
 
@@ -114,6 +119,21 @@ async fn a_database_that_has_gone_back_in_time_fails_the_next_commit() {
     db.crash();
     let error = store.commit(&Progress::default()).await.unwrap_err().to_string();
     assert!(error.contains("lost some of this run's commits"), "{error}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn a_writer_frozen_in_mid_commit_does_not_hold_up_its_successor() {
+    let (db, cursor) = (TestDatabase::postgres(), Cursor::new("main", &Interest::all()));
+    SqlStore::new(db.target()).open(Some(&cursor)).await.unwrap();
+    let (frozen, connection) = tokio_postgres::connect(&db.target(), NoTls).await.unwrap();
+    tokio::spawn(connection);
+    frozen.batch_execute("BEGIN; UPDATE carbon_cursors SET root_slot = 99").await.unwrap();
+
+    let mut successor = SqlStore::new(db.target());
+    let opened = tokio::time::timeout(Duration::from_secs(60), successor.open(Some(&cursor))).await;
+    assert_eq!(opened.unwrap().unwrap().tip(), None);
+    assert!(frozen.batch_execute("COMMIT").await.is_err());
 }
 
 #[test]

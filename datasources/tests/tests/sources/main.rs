@@ -6,6 +6,7 @@ mod follow;
 mod geyser;
 mod history;
 mod logs;
+mod nats;
 mod providers;
 mod real_streams;
 mod subscriptions;

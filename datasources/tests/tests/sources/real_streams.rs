@@ -4,7 +4,7 @@ use std::fs;
 
 use carbon_core::{
     block::{BlockRequest, BlockSource},
-    datasource::Update,
+    datasource::{TransactionUpdate, Update},
     interest::Interest,
     transformers::yellowstone::{
         ConversionError, block_details, create_tx_meta, create_tx_versioned, transaction_update,
@@ -19,7 +19,7 @@ use yellowstone_grpc_proto::prelude::{self as proto, subscribe_update::UpdateOne
 
 use crate::{geyser, rpc};
 
-async fn first_block(source: impl BlockSource) -> Vec<Update> {
+pub(crate) async fn first_block(source: impl BlockSource) -> Vec<Update> {
     let (sender, mut blocks) = mpsc::channel(1);
     tokio::select! {
         biased;
@@ -28,9 +28,8 @@ async fn first_block(source: impl BlockSource) -> Vec<Update> {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-#[ignore = "needs the real data"]
-async fn real_blocks_and_transactions_are_equal_by_grpc_and_by_rpc() {
+/// The transactions of each real block, and then the lone ones.
+pub(crate) fn real_transactions() -> impl Iterator<Item = Vec<TransactionUpdate>> {
     let read = |file| {
         let updates =
             Reply::parse(&fs::read(file).unwrap()).unwrap().updates(1, &Interest::all()).unwrap();
@@ -40,8 +39,14 @@ async fn real_blocks_and_transactions_are_equal_by_grpc_and_by_rpc() {
             .collect::<Vec<_>>()
     };
     let lone = real_data::raw_files("transactions").into_iter().flat_map(read).collect();
+    real_data::raw_files("blocks").into_iter().map(read).chain([lone])
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the real data"]
+async fn real_blocks_and_transactions_are_equal_by_grpc_and_by_rpc() {
     let mut compared = 0;
-    for transactions in real_data::raw_files("blocks").into_iter().map(read).chain([lone]) {
+    for transactions in real_transactions() {
         let node = MockNode::start();
         node.produce(1, transactions);
         let by_grpc = first_block(GeyserBlocks::new(geyser(&node)).from_slot(1)).await;
