@@ -15,7 +15,7 @@ use toml::de::{DeTable, DeValue};
 use crate::{connection::is_url, crawl::Commitment, selection::Idls, settings::Settings};
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
-const DEFAULT_CONFIG: &str = "carbon.toml";
+pub(crate) const DEFAULT_CONFIG: &str = "carbon.toml";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_failed, strict, \
     by_address, trust_node, commitment, concurrency, cursor, url, header, requests_per_second, retries, metrics, \

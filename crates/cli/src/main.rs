@@ -8,6 +8,7 @@ mod crawl;
 mod decode;
 mod diff;
 mod index;
+mod init;
 mod job;
 mod live;
 mod node_run;
@@ -18,21 +19,27 @@ mod publish;
 mod queue;
 mod redecode;
 mod report;
+mod scaffold;
 mod selection;
 mod serve;
 mod settings;
 mod snapshots;
 mod status;
+mod typed_decoder;
 mod upgrades;
 mod worker;
 
-use std::{io, process::ExitCode};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Indexes Solana programs from their IDLs.
 #[derive(Parser)]
 #[command(name = "carbon", version)]
+#[command(after_help = "Example:\n  carbon init pumpfun.json && carbon index")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -40,6 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Init(init::Args),
     Index(index::Args),
     Decode(decode::Args),
     Status(status::Args),
@@ -49,9 +57,16 @@ enum Command {
     Worker(worker::Args),
     Publish(publish::Args),
     Parse(parse::Args),
+    Scaffold(scaffold::Args),
     /// Look into IDLs
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  carbon idl diff dex-v1.json dex-v2.json")]
     Idl(IdlCommand),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(carbon completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -78,6 +93,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         match command {
+            Command::Init(args) => init::run(args).await,
             Command::Index(args) => index::run(args).await,
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args),
@@ -87,6 +103,13 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Worker(args) => worker::run(args).await,
             Command::Publish(args) => publish::run(args).await,
             Command::Parse(args) => parse::run(args).await,
+            Command::Scaffold(args) => scaffold::run(args).await,
+            Command::Completions { shell } => {
+                // `generate` panics if it cannot write.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "carbon", &mut script);
+                Ok(io::stdout().write_all(&script)?)
+            }
             Command::Idl(IdlCommand::Diff(args)) => diff::run(args).await,
             Command::Idl(IdlCommand::Upgrades(args)) => upgrades::run(args).await,
         }

@@ -20,6 +20,7 @@ mod instructions;
 mod manifest;
 mod names;
 mod output;
+mod project;
 mod root;
 mod rust_types;
 mod text;
@@ -35,6 +36,7 @@ use self::context::Context;
 pub use self::{
     manifest::{CarbonSource, Package},
     output::Generated,
+    project::{Project, ProjectMetrics, ProjectSource},
 };
 
 /// Why a decoder could not be generated or written.
@@ -85,6 +87,13 @@ pub enum Docs {
     Keep,
     /// It does not.
     Omit,
+}
+
+/// The names by which a program uses a generated crate.
+struct Exports {
+    name: String,
+    prefix: String,
+    has_history: bool,
 }
 
 /// The settings of one decoder crate.
@@ -176,6 +185,10 @@ impl Generator {
     /// Fails if the program's address is unknown or not the same in all IDLs, if an override or
     /// event hint names nothing, or if a type has no form in Rust.
     pub fn generate(&self) -> Result<Generated, CodegenError> {
+        Ok(self.generate_with_exports()?.0)
+    }
+
+    fn generate_with_exports(&self) -> Result<(Generated, Exports), CodegenError> {
         let address = self.address()?;
         let mut older = self.versions()?;
         let newest = older.pop().expect("a generator has an IDL");
@@ -220,7 +233,10 @@ impl Generator {
             files.insert(path, output::header("//", &provenance) + &text::format(tokens)?);
         }
         files.insert("Cargo.toml".into(), output::header("#", &[]) + &self.package.manifest(&name));
-        Ok(Generated::new(files, warnings))
+        let (prefix, has_history) = (root.prefix.to_string(), history.is_some());
+        let exports = Exports { name, prefix, has_history };
+        files.insert(output::README.into(), output::readme(&self.package, &exports, address));
+        Ok((Generated::new(files, warnings), exports))
     }
 
     fn address(&self) -> Result<Pubkey, CodegenError> {

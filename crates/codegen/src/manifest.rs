@@ -15,6 +15,8 @@ pub struct Package {
     pub version: String,
     /// Its description.
     pub description: Option<String>,
+    /// Its licence, as an SPDX expression.
+    pub license: Option<String>,
     /// Its keywords.
     pub keywords: Vec<String>,
     /// Its categories.
@@ -45,6 +47,7 @@ impl Default for Package {
             version_name: None,
             version: "0.1.0".into(),
             description: None,
+            license: None,
             keywords: Vec::new(),
             categories: Vec::new(),
             carbon: CarbonSource::Workspace,
@@ -55,23 +58,28 @@ impl Default for Package {
 }
 
 impl Package {
+    pub(crate) fn suffix(&self) -> Option<String> {
+        let plain = |version: &str| version.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        self.version_name.as_deref().map(|version| plain(version).to_kebab_case())
+    }
+
+    pub(crate) fn name(&self, program: &str) -> String {
+        let suffix = self.suffix().map(|version| format!("-{version}")).unwrap_or_default();
+        format!("carbon-{program}-decoder{suffix}")
+    }
+
     /// Every value passes through `toml`, which quotes it.
     pub(crate) fn manifest(&self, name: &str) -> String {
-        let suffix = self
-            .version_name
-            .as_deref()
-            .map(|version| version.replace(|c: char| !c.is_ascii_alphanumeric(), "_"));
-        let suffix =
-            suffix.map(|version| format!("-{}", version.to_kebab_case())).unwrap_or_default();
         let description =
             self.description.clone().unwrap_or_else(|| format!("Carbon decoder for {name}"));
         let mut lines = vec![
             "[package]".to_owned(),
-            format!("name = {}", Value::from(format!("carbon-{name}-decoder{suffix}"))),
+            format!("name = {}", Value::from(self.name(name))),
             format!("description = {}", Value::from(description)),
             format!("version = {}", Value::from(self.version.as_str())),
             "edition = \"2024\"\nrust-version = \"1.95\"".to_owned(),
         ];
+        lines.extend(self.license.as_deref().map(|it| format!("license = {}", Value::from(it))));
         for (key, list) in [("keywords", &self.keywords), ("categories", &self.categories)] {
             lines.extend(
                 (!list.is_empty()).then(|| format!("{key} = {}", Value::from(list.clone()))),
@@ -86,25 +94,28 @@ impl Package {
                 self.graphql.then(|| r#"graphql = ["postgres", "dep:carbon-graphql"]"#.into()),
             );
         }
-        lines.push(format!("\n[dependencies]\ncarbon-core = {{ {} }}", self.source_of("core")));
+        lines.push(format!(
+            "\n[dependencies]\ncarbon-core = {{ {} }}",
+            self.source_of("crates/core")
+        ));
         for part in ["idl", "store"]
             .into_iter()
             .chain(self.graphql.then_some("graphql"))
             .filter(|_| self.store_glue)
         {
-            lines.push(format!("carbon-{part} = {{ {}, optional = true }}", self.source_of(part)));
+            let source = self.source_of(&format!("crates/{part}"));
+            lines.push(format!("carbon-{part} = {{ {source}, optional = true }}"));
         }
         lines.push("\n[lints.rust]\nunsafe_code = \"forbid\"".into());
         lines.extend((self.carbon != CarbonSource::Workspace).then(|| "\n[workspace]".into()));
         lines.join("\n") + "\n"
     }
 
-    fn source_of(&self, part: &str) -> String {
+    /// The keys of a dependency on the crate in `folder` of Carbon's repository.
+    pub(crate) fn source_of(&self, folder: &str) -> String {
         let (key, place) = match &self.carbon {
             CarbonSource::Workspace => return "workspace = true".into(),
-            CarbonSource::Path(checkout) => {
-                ("path", checkout.join("crates").join(part).display().to_string())
-            }
+            CarbonSource::Path(checkout) => ("path", checkout.join(folder).display().to_string()),
             CarbonSource::Git(url) => ("git", url.clone()),
         };
         format!("version = \"{}\", {key} = {}", env!("CARGO_PKG_VERSION"), Value::from(place))

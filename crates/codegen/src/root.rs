@@ -111,8 +111,13 @@ pub(crate) fn store_glue(generator: &Generator) -> Result<TokenStream, CodegenEr
         /// A processor for this decoder's instruction pipe. It stages each instruction, and the
         /// events that it logged, into the store of `writer`.
         pub fn processor(writer: Writer) -> CarbonResult<InstructionWriter> {
-            let decoder = Decoder::of_versions(crate::PROGRAM_ID, IDLS, EVENT_HINTS, OVERRIDES);
-            Ok(InstructionWriter::new(decoder.map_err(|error| Error::Custom(error.to_string()))?, writer))
+            Ok(InstructionWriter::new(decoder()?, writer))
+        }
+
+        /// The run-time decoder of the same IDLs, for a `RecordWriter` or an `AccountWriter`.
+        pub fn decoder() -> CarbonResult<Decoder> {
+            Decoder::of_versions(crate::PROGRAM_ID, IDLS, EVENT_HINTS, OVERRIDES)
+                .map_err(|error| Error::Custom(error.to_string()))
         }
 
         const EVENT_HINTS: &[&str] = &[#(#hints),*];

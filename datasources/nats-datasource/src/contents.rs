@@ -46,7 +46,7 @@ struct Details {
     height: Option<u64>,
 }
 
-#[derive(BorshSerialize, BorshDeserialize)]
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
 struct Transaction {
     signature: [u8; 64],
     wire: Vec<u8>,
@@ -70,7 +70,7 @@ struct Transaction {
 /// The program's index, the accounts' indexes, the data and the stack height.
 type Inner = (u8, Vec<u8>, Vec<u8>, Option<u32>);
 
-#[derive(BorshSerialize, BorshDeserialize)]
+#[derive(Clone, BorshSerialize, BorshDeserialize)]
 struct TokenBalance {
     account_index: u8,
     mint: String,

@@ -1,19 +1,8 @@
 //! From a first slot to the tip, through crashes, outages and forks, in both stores.
 
-use std::{
-    collections::BTreeMap,
-    iter::repeat_n,
-    process::Stdio,
-    sync::Arc,
-    thread::sleep,
-    time::{Duration, Instant},
-};
+use std::thread::sleep;
 
-use carbon_core::datasource::TransactionUpdate;
-use carbon_store::{
-    Cell, SqlStore,
-    reader::{Reader, Select},
-};
+use carbon_store::{Cell, SqlStore};
 use carbon_test_utils::{
     Fault, Invocation, MockNode, ReplayWindow, TestDatabase, key,
     sample::{self, DEX},

@@ -1,6 +1,8 @@
 //! Tests that run the `carbon` binary.
 
 mod commands;
+mod drop_in;
+mod first_steps;
 mod following;
 mod generated;
 mod nats;
@@ -8,6 +10,7 @@ mod node;
 mod outside;
 mod real_blocks;
 mod runs;
+mod scaffold;
 mod serving;
 mod surfpool;
 mod upgrades;

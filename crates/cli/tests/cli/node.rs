@@ -212,6 +212,11 @@ fn every_command_takes_an_idl_from_either_home_on_chain() {
             root.contains(&format!("\"{program}\"")) && !root.contains(MockNode::KEY),
             "{root}"
         );
+
+        project
+            .ok(&format!("init {DEX}={program} -u {url} --source blocks --db pinned.db --force"));
+        drop(node);
+        assert!(project.ok("index").contains("sample_dex_ix_swap"));
     }
 }
 

@@ -9,20 +9,29 @@ use std::{
 use crate::{REPOSITORY, stdout};
 
 /// A package whose decoders are in `decoders/`. All such projects share one build cache.
-pub(crate) struct Outside(PathBuf);
+pub(crate) struct Outside {
+    folder: PathBuf,
+    is_linted: bool,
+}
 
 impl Outside {
     pub(crate) fn new(name: &str) -> Self {
-        let project = Self(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
-        if project.0.exists() {
-            fs::remove_dir_all(&project.0).unwrap();
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+        let project = Self { folder, is_linted: false };
+        if project.folder.exists() {
+            fs::remove_dir_all(&project.folder).unwrap();
         }
         project.write("Cargo.lock", fs::read(Path::new(REPOSITORY).join("Cargo.lock")).unwrap());
         project
     }
 
+    /// Its own packages are built through clippy.
+    pub(crate) fn linted(self) -> Self {
+        Self { is_linted: true, ..self }
+    }
+
     pub(crate) fn path(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+        self.folder.join(name)
     }
 
     pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -31,12 +40,16 @@ impl Outside {
     }
 
     pub(crate) fn carbon(&self, args: &[&str]) -> Output {
-        Command::new(env!("CARGO_BIN_EXE_carbon")).current_dir(&self.0).args(args).output().unwrap()
+        Command::new(env!("CARGO_BIN_EXE_carbon"))
+            .current_dir(&self.folder)
+            .args(args)
+            .output()
+            .unwrap()
     }
 
     /// Writes `Cargo.toml`. In `dependencies`, `$` stands for this repository.
     pub(crate) fn depend_on(&self, dependencies: &str) {
-        let name = self.0.file_name().unwrap().to_string_lossy();
+        let name = self.folder.file_name().unwrap().to_string_lossy();
         let repository = Path::new(REPOSITORY).canonicalize().unwrap();
         let dependencies = dependencies.replace('$', &repository.to_string_lossy());
         self.write(
@@ -60,12 +73,25 @@ impl Outside {
         self.cargo(&["run", "--quiet", "--bin", name])
     }
 
-    fn cargo(&self, args: &[&str]) -> (String, String) {
-        let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside-target");
+    /// An executable that has been built.
+    pub(crate) fn binary(name: &str) -> PathBuf {
+        build_cache().join("debug").join(name)
+    }
+
+    /// The output and the log of a run that succeeds.
+    pub(crate) fn cargo(&self, args: &[&str]) -> (String, String) {
         let mut command = Command::new(env!("CARGO"));
-        command.current_dir(&self.0).env("CARGO_TARGET_DIR", target).env("CARGO_INCREMENTAL", "0");
-        let output = command.env("RUST_LOG", "info").args(args).arg("--offline").output().unwrap();
+        command.current_dir(&self.folder).env("CARGO_TARGET_DIR", build_cache());
+        command.env("CARGO_INCREMENTAL", "0").env("RUST_LOG", "info");
+        if self.is_linted {
+            command.env("RUSTC_WORKSPACE_WRAPPER", "clippy-driver");
+        }
+        let output = command.args(args).arg("--offline").output().unwrap();
         let log = String::from_utf8_lossy(&output.stderr).into_owned();
         (stdout(output), log)
     }
+}
+
+fn build_cache() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("outside-target")
 }

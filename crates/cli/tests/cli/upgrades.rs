@@ -170,6 +170,7 @@ fn parse_reports_what_history_cannot_merge() {
 fn parse_replaces_and_removes_only_its_own_files() {
     let project = with_idl("v1.json", without_fee_tier);
     project.write("out/notes.txt", "mine");
+    project.write("out/README.md", "mine");
     project.write("out/src/history/types.rs", "// mine");
     project.ok("parse -i v1.json -i sample_dex.json -o out");
     project.ok("parse -i sample_dex.json -o out --no-clean");
@@ -179,6 +180,7 @@ fn parse_replaces_and_removes_only_its_own_files() {
     assert!(
         project.path("out/notes.txt").exists() && project.path("out/src/history/types.rs").exists()
     );
+    assert_eq!(fs::read_to_string(project.path("out/README.md")).unwrap(), "mine");
 
     project.write("app/src/lib.rs", "// mine");
     project.refuses("parse -i sample_dex.json -o app", &["app/src/lib.rs was not generated"]);
