@@ -1,4 +1,4 @@
-# Alert rules for Prometheus. docs/operations.md describes the series.
+# Alert rules for Prometheus. docs/metrics.md describes the series.
 groups:
   - name: carbon
     rules:

@@ -1,5 +1,6 @@
 //! Runs every example.
 
+mod manual;
 mod on_a_node;
 mod signals;
 

@@ -1,7 +1,7 @@
 //! The process's metrics in Prometheus's text format, and a server for them.
 //!
 //! The server also answers `/health`, while the process lives, and `/ready`, with 503 and the
-//! reasons while [`carbon_core::monitor::problems`] has any. `docs/operations.md` lists the series.
+//! reasons while [`carbon_core::monitor::problems`] has any. `docs/metrics.md` lists the series.
 
 #[cfg(feature = "http-server")]
 mod server;

@@ -1,6 +1,6 @@
 //! From a first slot to the tip, through crashes, outages and forks, in both stores.
 
-use std::thread::sleep;
+use std::{iter::repeat_n, thread::sleep};
 
 use carbon_store::{Cell, SqlStore};
 use carbon_test_utils::{

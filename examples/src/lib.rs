@@ -1,0 +1,21 @@
+//! The programs are in `src/bin`. This library only compiles the manual's Rust snippets, as doctests.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/concepts.md")]
+mod concepts {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/lifecycle.md")]
+mod lifecycle {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sources.md")]
+mod sources {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/stores.md")]
+mod stores {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/testing.md")]
+mod testing {}
