@@ -6,9 +6,13 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use carbon_core::{pipeline::cancel_on_signal, store::Store};
+use carbon_core::{
+    interest::{Interest, Wanted},
+    pipeline::cancel_on_signal,
+    store::Store,
+};
 use carbon_nats::{Backfill, BackfillProgress};
-use carbon_store::{CursorStatus, SqlStore};
+use carbon_store::SqlStore;
 use solana_commitment_config::CommitmentConfig;
 
 use crate::{
@@ -46,8 +50,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let (mut store, started) = (SqlStore::new(&job.db), Instant::now());
     let held = store.cursors()?;
     let (cursor, _) = crawl.choose_cursor(selection, &held)?;
-    held.iter().find(|it| it.name == cursor).map_or(Ok(()), |it| check_programs(&job, it))?;
-    let backfill = Backfill::new(servers, &job.db, slots, job.fingerprint()).cursor(cursor);
+    let failed = if selection.include_failed == Some(true) { Wanted::Yes } else { Wanted::No };
+    let interest =
+        Interest::all().with_programs(job.decoder.programs().copied()).with_failed(failed);
+    let backfill = Backfill::new(servers, &job.db, slots, job.fingerprint())
+        .cursor(cursor)
+        .requiring(interest);
     let backfill = nats.shard_slots.into_iter().fold(backfill, Backfill::shard_slots);
     let timeout = nats.shard_timeout.map(|seconds| Duration::from_secs(seconds.get().into()));
     let backfill = timeout.into_iter().fold(backfill, Backfill::shard_timeout);
@@ -83,16 +91,4 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
             None => "Stopped by a signal. The workers go on; run this again to finish".into(),
         };
     Ok(writeln!(io::stdout(), "{line}")?)
-}
-
-/// The slots that a cursor holds are passed over, which is right only for its own programs.
-fn check_programs(job: &Job, cursor: &CursorStatus) -> anyhow::Result<()> {
-    for program in job.decoder.programs().map(ToString::to_string) {
-        ensure!(
-            cursor.programs.iter().any(|held| *held == program || held == "*"),
-            "the cursor {:?} was indexed without {program}; name a new one with --cursor",
-            cursor.name
-        );
-    }
-    Ok(())
 }

@@ -51,13 +51,13 @@ impl Job {
         filters.push(Box::new(interest));
         let rows = RecordWriter::new(&self.decoder, store.writer());
         let builder = Pipeline::builder().datasource_cancellation_token(self.stopped.clone());
-        let server = self
-            .metrics
-            .map(|address| PrometheusServerConfig::new().listen_addr(address).enable_cors(false));
-        let builder = server.into_iter().fold(builder, |builder, it| {
-            builder.metrics(Arc::new(PrometheusMetrics::with_server(it)))
-        });
+        let builder = self.exporter().into_iter().fold(builder, |builder, it| builder.metrics(it));
         builder.records_with_filters(self.decoder.clone(), rows, filters).store(store.clone())
+    }
+
+    pub(crate) fn exporter(&self) -> Option<Arc<PrometheusMetrics>> {
+        let server = PrometheusServerConfig::new().listen_addr(self.metrics?).enable_cors(false);
+        Some(Arc::new(PrometheusMetrics::with_server(server)))
     }
 
     pub(crate) async fn build_indexes(&self, store: &SqlStore) -> anyhow::Result<()> {

@@ -16,7 +16,6 @@ use solana_pubkey::Pubkey;
 use solana_rpc_client_types::config::RpcProgramAccountsConfig;
 
 use crate::{
-    crawl::Commitment,
     job::Job,
     live::Live,
     plain,
@@ -106,11 +105,8 @@ impl NodeRun<'_> {
             Origin::Node(rpc) => rpc,
             Origin::Stream(nats) => {
                 let source = NatsBlocks::new(Nats::clone(nats)).to_slot(to_slot);
-                let source = if crawl.commitment == Some(Commitment::Finalized) {
-                    source.only_finalized()
-                } else {
-                    source
-                };
+                let source =
+                    if crawl.level().is_finalized() { source.only_finalized() } else { source };
                 return Ok(builder.datasource_with_id(
                     scope.from_slot.into_iter().fold(source, NatsBlocks::from_slot),
                     id,

@@ -2,7 +2,10 @@
 
 use std::io::{self, Write};
 
-use carbon_core::{datasource::DatasourceId, interest::Interest, pipeline::cancel_on_signal};
+use carbon_core::{
+    datasource::DatasourceId, interest::Interest, metrics::MetricsExporter,
+    pipeline::cancel_on_signal,
+};
 use carbon_nats::Worker;
 use solana_commitment_config::CommitmentConfig;
 
@@ -31,6 +34,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let (servers, rpc) = (settings.nats.servers()?, settings.proving_node("worker")?);
     let job = Job::new(settings, Some(&rpc)).await?;
     cancel_on_signal(&job.stopped).map_err(plain)?;
+    // This one keeps the server up between shards.
+    let exporter = job.exporter();
+    exporter.iter().try_for_each(|it| it.clone().initialize()).map_err(plain)?;
     let worker = Worker::new(servers, &job.db, job.fingerprint());
     let finished = worker.run(&job.stopped, |slots, store| {
         let blocks = settings.crawl.blocks(&rpc, Some(*slots.start())).to_slot(*slots.end());

@@ -1,13 +1,21 @@
 //! Keeping the queue filled with the shards that the database lacks, and joining the finished ones.
 
 use std::{
-    collections::HashSet, num::NonZeroU64, ops::RangeInclusive, path::PathBuf, time::Duration,
+    collections::HashSet,
+    num::NonZeroU64,
+    ops::RangeInclusive,
+    path::PathBuf,
+    time::{Duration, SystemTime},
 };
 
-use async_nats::jetstream::stream::{Config, RetentionPolicy, Stream};
+use async_nats::jetstream::{
+    message::PublishMessage,
+    stream::{Config, RetentionPolicy, Stream},
+};
 use carbon_core::{
     error::{CarbonResult, Error},
-    store::Store,
+    interest::Interest,
+    store::{Cursor, Store},
 };
 use carbon_store::{Shards, SqlStore};
 use futures::TryStreamExt;
@@ -30,6 +38,7 @@ pub struct Backfill {
     nats: Nats,
     store: SqlStore,
     plan: Plan,
+    interest: Option<Interest>,
     progress: watch::Sender<BackfillProgress>,
 }
 
@@ -62,7 +71,13 @@ impl Backfill {
             fingerprint: fingerprint.into(),
             timeout: Duration::from_secs(30),
         };
-        Self { nats, store: SqlStore::new(database), plan, progress: watch::Sender::default() }
+        Self {
+            nats,
+            store: SqlStore::new(database),
+            plan,
+            interest: None,
+            progress: watch::Sender::default(),
+        }
     }
 
     /// Sets the slots in a shard.
@@ -85,6 +100,13 @@ impl Backfill {
     pub fn shard_timeout(mut self, timeout: Duration) -> Self {
         self.plan.timeout = timeout.max(Duration::from_secs(1));
         self
+    }
+
+    /// Refuses to pass over slots that were stored without the programs or the failed transactions
+    /// of `interest`.
+    #[must_use]
+    pub fn requiring(self, interest: Interest) -> Self {
+        Self { interest: Some(interest), ..self }
     }
 
     /// A live view of how far it has come.
@@ -111,6 +133,9 @@ impl Backfill {
         }
         let jet = Jet::connect(&self.nats).await?;
         self.store.open(None).await?;
+        if let Some(interest) = &self.interest {
+            self.store.check_shards(Cursor::new(&self.plan.cursor, interest)).await?;
+        }
         let (mut shards, mut refilled) = (None, None::<Instant>);
         loop {
             // Before the database is read, since a shard leaves the queue only once it is stored.
@@ -207,8 +232,12 @@ impl Backfill {
             if !queued.contains(&to_do) {
                 let order =
                     json!(Order { plan: self.plan.clone(), slots: slots.clone() }).to_string();
+                // The id makes a repeat harmless. Two orders would have two workers fence each other.
+                let id = format!("{to_do}@{:?}", SystemTime::now());
                 let send = || async {
-                    jet.context().publish(to_do.clone(), order.clone().into()).await?.await
+                    let message =
+                        PublishMessage::build().payload(order.clone().into()).message_id(&id);
+                    jet.context().send_publish(to_do.clone(), message).await?.await
                 };
                 jet.patiently("queue a shard", send).await?;
             }

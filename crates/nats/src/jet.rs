@@ -8,6 +8,7 @@ use async_nats::{
         self, Context, ErrorCode,
         context::GetStreamErrorKind,
         message::StreamMessage,
+        response::Response,
         stream::{Config, RawMessageError, RawMessageErrorKind, Stream},
     },
 };
@@ -15,6 +16,7 @@ use carbon_core::{
     error::{CarbonResult, Error},
     monitor::SourceMonitor,
 };
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
 use crate::Nats;
@@ -42,7 +44,14 @@ impl Jet {
     pub async fn connect(nats: &Nats) -> CarbonResult<Self> {
         let client = nats.client().await?;
         let jet = Self { nats: nats.clone(), context: jetstream::new(client.clone()), client };
-        jet.retry(FIRST_PATIENCE, "use JetStream", || jet.context.query_account()).await?;
+        // `query_account` cannot read the answer of a server before 2.10.
+        let ask = || async {
+            match jet.context.request::<_, _, Response<IgnoredAny>>("INFO", b"").await? {
+                Response::Ok(_) => Ok::<_, async_nats::Error>(()),
+                Response::Err { error } => Err(error.into()),
+            }
+        };
+        jet.retry(FIRST_PATIENCE, "use JetStream", ask).await?;
         Ok(jet)
     }
 

@@ -22,6 +22,7 @@ const CONSUMER: &str = "workers";
 /// A shard is given up after so many failed or silent workers.
 const MAX_DELIVERIES: i64 = 5;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
+const LONGEST_REST: Duration = Duration::from_secs(60);
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const PULL_WAIT: Duration = Duration::from_secs(2);
 
@@ -60,7 +61,7 @@ impl Worker {
         let jet = Jet::connect(&self.nats).await?;
         let mut ledger = SqlStore::new(&self.database);
         ledger.open(None).await?;
-        let mut finished = 0;
+        let (mut finished, mut rest) = (0, LOOK_EVERY);
         while let Some(message) =
             stop.run_until_cancelled(self.next(&jet, &ledger)).await.transpose()?
         {
@@ -90,13 +91,18 @@ impl Worker {
                 Ok(true) => {
                     log::info!("stored {}", plan::describe(&shard.slots));
                     shard.answer(AckKind::Ack).await;
-                    finished += 1;
+                    (finished, rest) = (finished + 1, LOOK_EVERY);
                 }
                 Ok(false) => shard.answer(AckKind::Nak(None)).await,
                 Err(_) if store.is_fenced().await => {
                     log::warn!("{} went to another worker", plan::describe(&shard.slots));
                 }
-                Err(error) => shard.fail(&error.cause_text()).await?,
+                Err(error) => {
+                    shard.fail(&error.cause_text()).await?;
+                    // The fault may be this worker's own, so it leaves the next tries to the others.
+                    stop.run_until_cancelled(sleep(rest)).await;
+                    rest = (rest * 2).min(LONGEST_REST);
+                }
             }
         }
         Ok(finished)

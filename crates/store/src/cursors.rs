@@ -8,6 +8,7 @@ use crate::{
     Cell,
     db::{Db, list},
     error::Cause,
+    shards,
 };
 
 /// The right to move a cursor, until another writer takes it.
@@ -31,6 +32,7 @@ impl Lease {
         if checkpoint.first_slot().is_none() && end_slot(db, &lease.name)?.is_some() {
             return Err(Cause::Fenced(lease.name));
         }
+        shards::refuse_if_unjoined(db, &lease.name)?;
         let mut additions = cursor.additions(&fingerprint(db, &lease.name)?);
         additions.retain(|label| !(has_account_tables && label.starts_with("owner ")));
         if checkpoint.tip().is_some() && !additions.is_empty() {

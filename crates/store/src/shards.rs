@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use carbon_core::{checkpoint::Checkpoint, error::CarbonResult};
+use carbon_core::{checkpoint::Checkpoint, error::CarbonResult, store::Cursor};
 
 use crate::{
     SqlStore,
@@ -63,6 +63,33 @@ impl SqlStore {
         .await
     }
 
+    /// Checks that what `cursor` and its shards hold already has its programs and failed transactions.
+    ///
+    /// # Errors
+    ///
+    /// Fails, naming what is missing, if not.
+    pub async fn check_shards(&self, cursor: Cursor) -> CarbonResult<()> {
+        self.in_session(move |session, _| {
+            let (db, shards) = (&mut *session.db, prefix(cursor.name()));
+            let filled =
+                db.query("SELECT name FROM carbon_cursors WHERE root_slot IS NOT NULL", &[])?;
+            let names = filled.iter().map(|row| row[0].as_str());
+            for name in names.filter(|it| *it == cursor.name() || it.starts_with(&shards)) {
+                let mut additions = cursor.additions(&cursors::fingerprint(db, name)?);
+                additions
+                    .retain(|label| label.starts_with("program ") || label.starts_with("failed "));
+                if !additions.is_empty() {
+                    return Err(Cause::WouldLeaveHole {
+                        cursor: name.into(),
+                        additions: additions.join(", "),
+                    });
+                }
+            }
+            Ok(())
+        })
+        .await
+    }
+
     /// Moves `cursor`, which starts at `first_slot` if it is new, over the finished shards that
     /// come next.
     ///
@@ -115,6 +142,16 @@ fn prefix(cursor: &str) -> String {
     format!("{cursor}+shard-")
 }
 
+/// A pipeline that went on from `cursor` would read its shards' slots a second time.
+pub(crate) fn refuse_if_unjoined(db: &mut dyn Db, cursor: &str) -> Result<(), Cause> {
+    match read(db, cursor)? {
+        Some(shards) if !shards.started.is_empty() => Err(Cause::Refused(format!(
+            "the cursor {cursor:?} has a backfill that is not finished; run that again, or use another cursor"
+        ))),
+        _ => Ok(()),
+    }
+}
+
 fn read(db: &mut dyn Db, cursor: &str) -> Result<Option<Shards>, Cause> {
     let Some(resume_slot) = cursors::checkpoint(db, cursor)?.resume_slot() else { return Ok(None) };
     let next_slot =
@@ -140,7 +177,13 @@ fn join(db: &mut dyn Db, cursor: &str, first_slot: u64) -> Result<Shards, Cause>
     let start = "INSERT INTO carbon_cursors AS held (name, first_slot, unfinalized, fingerprint, fence)
         VALUES ($1, $2, '[]', '[]', 0) ON CONFLICT (name) DO UPDATE SET first_slot = coalesce(held.first_slot, $2)";
     db.execute(start, &[cursor.into(), first_slot.into()])?;
-    let starts_in_time = cursors::checkpoint(db, cursor)?.first_slot() <= Some(first_slot);
+    let held = cursors::checkpoint(db, cursor)?;
+    if !held.unfinalized().is_empty() {
+        return Err(Cause::Refused(format!(
+            "the cursor {cursor:?} ends in blocks that were not final; use another"
+        )));
+    }
+    let starts_in_time = held.first_slot() <= Some(first_slot);
     let Some(mut shards) =
         read(db, cursor)?.filter(|it| starts_in_time && first_slot <= it.next_slot)
     else {
@@ -162,11 +205,6 @@ fn absorb(db: &mut dyn Db, cursor: &str, slots: &RangeInclusive<u64>) -> Result<
         (Lease::fence(db, cursor)?, Lease::fence(db, &Shards::cursor_name(cursor, slots))?);
     let (before, part) = (whole.load(db)?, shard.load(db)?);
     let first_slot = before.first_slot().unwrap_or(*slots.start());
-    if !before.unfinalized().is_empty() {
-        return Err(Cause::Refused(format!(
-            "the cursor {cursor:?} ends in blocks that were not final; use another"
-        )));
-    }
     if let Some(base) = part.base()
         && before.root().map_or(base.slot >= first_slot && base.slot > 0, |root| root != base)
     {

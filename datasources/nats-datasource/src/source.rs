@@ -60,6 +60,8 @@ struct Reader {
     sender: Sender<Block>,
     to_slot: u64,
     only_finalized: bool,
+    /// Whether it is an endless read from the tip. Its caller sees a gap by the next block's parent.
+    may_skip: bool,
     /// The message that is owed.
     number: u64,
     /// The first slot that is not accounted for.
@@ -110,6 +112,12 @@ impl BlockSource for NatsBlocks {
         let jet = Jet::connect(&self.nats).await?;
         let stream = wait_for_stream(&jet).await?;
         let (state, last) = (&stream.cached_info().state, seek::last_label(&jet, &stream).await?);
+        if state.messages == 0 && state.last_sequence > 0 {
+            log::warn!(
+                "every block of {} has expired; waiting for a publisher",
+                jet.stream_name(STREAM)
+            );
+        }
         let number = match (start, last) {
             (_, None) => state.last_sequence + 1,
             (Start::Slot(slot), _) => seek::first_from(&jet, &stream, slot).await?,
@@ -125,6 +133,7 @@ impl BlockSource for NatsBlocks {
             sender,
             to_slot,
             only_finalized,
+            may_skip: matches!(start, Start::Newest) && to_slot == u64::MAX,
             number,
             next_slot,
             pieces: Default::default(),
@@ -175,6 +184,10 @@ impl Reader {
             }
             let stream = wait_for_stream(&self.jet).await?;
             let state = &stream.cached_info().state;
+            if self.number < state.first_sequence && (self.may_skip || self.next_slot.is_none()) {
+                (self.number, self.next_slot, consumer) = (state.first_sequence, None, None);
+                self.pieces = Default::default();
+            }
             if !(state.first_sequence..=state.last_sequence + 1).contains(&self.number) {
                 return Err(self.gap("the stream has expired or lost the next block"));
             }

@@ -18,7 +18,13 @@ fn two_pipelines_on_one_stream_end_with_a_direct_runs_tables_whoever_is_restarte
         grpc(&chain.node)
     );
     let read = |db: &TestDatabase| {
-        start(&project, &format!("index --idl sample_dex.json --source {url} --db {}", db.target()))
+        start(
+            &project,
+            &format!(
+                "index --idl sample_dex.json --source {url} --commitment confirmed --db {}",
+                db.target()
+            ),
+        )
     };
     let mut steady = read(&steady_db);
     let mut following = start(
@@ -45,6 +51,7 @@ fn two_pipelines_on_one_stream_end_with_a_direct_runs_tables_whoever_is_restarte
     for (running, db) in all {
         eventually(running, || last_slot(db) == Some(last));
     }
+    project.refuses(&format!("index --idl sample_dex.json --source {url}"), &["below finality"]);
     for db in [&steady_db, &restarted_db, &following_db] {
         check_against_an_unbroken_run(&project, &chain.node, db, last);
     }

@@ -99,6 +99,7 @@ fn a_backfill_outlives_its_planner_and_its_queue_and_index_carries_on_from_it() 
     let fetched =
         |slot: u64| node.requests("getBlock").iter().filter(|it| it.params[0] == slot).count();
     project.ok(&plan(&empty));
+    project.refuses(&format!("{} --include-failed", plan(&empty)), &["failed transactions"]);
     project.ok(&index(&node, &db.target(), "--to-slot 200"));
     assert_eq!((fetched(10), fetched(139), ranges(&db)), (1, 1, vec![("blocks-1".into(), 1, 200)]));
     check_against_an_unbroken_run(&project, &node, &db, 200);
@@ -124,6 +125,8 @@ fn a_shard_that_keeps_failing_is_reported_with_its_cause_and_can_be_retried() {
     );
     drop(worker);
 
+    project
+        .refuses(&index(&node, &db.target(), "--to-slot 40"), &["backfill that is not finished"]);
     project.refuses(&plan.replace("slots 10", "slots 8"), &["has a shard of slots 21 to 30"]);
     let _worker = start(&project, &format!("worker {}", flags(&node, &db, &nats)));
     project.ok(&plan);
