@@ -21,9 +21,6 @@ use crate::{
     processor::Processor,
 };
 
-const UPGRADEABLE_LOADER: Pubkey =
-    Pubkey::from_str_const("BPFLoaderUpgradeab1e11111111111111111111111");
-
 /// A transaction, as every one of its instructions refers to it.
 #[derive(Debug, Clone, Default)]
 pub struct TransactionMetadata {
@@ -53,25 +50,15 @@ impl TransactionMetadata {
         keys.chain(&loaded.writable).chain(&loaded.readonly).nth(index.into())
     }
 
-    /// The key at `index`, with the roles that the transaction gives it. As in the runtime, a program
-    /// that the transaction calls is read-only unless the upgradeable loader is among its keys.
+    /// The key at `index`, with the roles that the transaction gives it.
     pub fn account_meta(&self, index: u8) -> Option<AccountMeta> {
-        let (keys, loaded) = (self.message.static_account_keys(), &self.meta.loaded_addresses);
-        let mut meta = match usize::from(index).checked_sub(keys.len()) {
-            None => static_account_meta(&self.message, index)?,
-            Some(at) => AccountMeta {
-                pubkey: *self.account_key(index)?,
-                is_signer: false,
-                is_writable: at < loaded.writable.len(),
-            },
+        let pubkey = *self.account_key(index)?;
+        let Some(loaded) = usize::from(index).checked_sub(self.message.static_account_keys().len())
+        else {
+            return static_account_meta(&self.message, index);
         };
-        if meta.is_writable
-            && self.message.instructions().iter().any(|it| it.program_id_index == index)
-        {
-            let mut all = keys.iter().chain(&loaded.writable).chain(&loaded.readonly);
-            meta.is_writable = all.any(|key| *key == UPGRADEABLE_LOADER);
-        }
-        Some(meta)
+        let is_writable = loaded < self.meta.loaded_addresses.writable.len();
+        Some(AccountMeta { pubkey, is_signer: false, is_writable })
     }
 
     /// Whether the node cut the logs short, so that log events may be missing.
@@ -89,7 +76,10 @@ pub(crate) fn static_account_meta(message: &VersionedMessage, index: u8) -> Opti
         (keys.len(), header.num_readonly_unsigned_accounts)
     };
     let index = usize::from(index);
-    let is_writable = index + usize::from(readonly) < class_end;
+    // Carbon 2.0.0 applies the runtime's rule that a called program is read-only to legacy messages alone.
+    let is_demoted =
+        || matches!(message, VersionedMessage::Legacy(it) if it.demote_program_id(index));
+    let is_writable = index + usize::from(readonly) < class_end && !is_demoted();
     Some(AccountMeta { pubkey: *keys.get(index)?, is_signer, is_writable })
 }
 
