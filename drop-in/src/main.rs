@@ -36,13 +36,12 @@ impl<T: Debug + Sync> Processor<Input<'_, T>> for Print {
             std::process::exit(0);
         }
         println!(
-            "{decoder} {} {} {} {:?} {} {} {:?}",
+            "{decoder} {} {} {} {:?} {} {:?}",
             transaction.slot,
             transaction.signature,
             transaction.fee_payer,
             call.absolute_path,
             call.stack_height,
-            input.nested_instructions.len(),
             input.decoded_instruction,
         );
         Ok(())

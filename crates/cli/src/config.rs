@@ -22,17 +22,37 @@ const KEYS: &str = "idl, overrides, source, db, from_slot, to_slot, include_fail
     live, live_token, accounts, snapshot_every, index, queue, shard_slots, shard_timeout, \
     keep_hours, replicas, nats_creds, nats_nkey, nats_ca, nats_cert, nats_key";
 
+type Keys<'a> = &'a dyn Fn(&str) -> bool;
+
 /// Relative paths are taken from the file's folder.
 impl Settings {
     /// The file that was named, or else `carbon.toml` if there is one and no IDL was given.
-    pub(crate) fn of_config(named: Option<&Path>, given: &Idls) -> anyhow::Result<Self> {
+    ///
+    /// Only the keys that `is_needed` are read, so the variables of the others need not be set.
+    pub(crate) fn of_config(
+        named: Option<&Path>,
+        given: &Idls,
+        is_needed: Keys,
+    ) -> anyhow::Result<Self> {
         let implied =
             Some(Path::new(DEFAULT_CONFIG)).filter(|file| given.idl.is_empty() && file.exists());
-        named.or(implied).map_or_else(|| Ok(Self::default()), Self::load)
+        named.or(implied).map_or_else(|| Ok(Self::default()), |file| Self::load(file, is_needed))
+    }
+
+    /// The database that was given, or else the config's, or else the default.
+    pub(crate) fn database(
+        given: Option<PathBuf>,
+        config: Option<&Path>,
+    ) -> anyhow::Result<PathBuf> {
+        let db = match given {
+            None => Self::of_config(config, &Idls::default(), &|key| key == "db")?.db,
+            given => given,
+        };
+        Ok(db.unwrap_or_else(|| DEFAULT_DB.into()))
     }
 
     /// No message quotes a value or a line, since either may hold a key.
-    fn load(file: &Path) -> anyhow::Result<Self> {
+    fn load(file: &Path, is_needed: Keys) -> anyhow::Result<Self> {
         let read = || {
             let mut bytes = Vec::new();
             File::open(file)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
@@ -40,19 +60,24 @@ impl Settings {
             Self::parse(
                 &encoding_rs::UTF_8.decode(&bytes).0,
                 file.parent().unwrap_or(Path::new("")),
+                is_needed,
             )
         };
         read().with_context(|| file.display().to_string())
     }
 
-    fn parse(text: &str, folder: &Path) -> anyhow::Result<Self> {
+    fn parse(text: &str, folder: &Path, is_needed: Keys) -> anyhow::Result<Self> {
         let line = |offset: usize| text.bytes().take(offset).filter(|&b| b == b'\n').count() + 1;
         let table = DeTable::parse(text).map_err(|error| {
             anyhow!("line {}: {}", line(error.span().unwrap_or_default().start), error.message())
         })?;
         let mut config = Self::default();
         for (key, value) in table.get_ref() {
-            let set = config.set(&key.get_ref().replace('-', "_"), value.get_ref(), folder);
+            let name = key.get_ref().replace('-', "_");
+            if KEYS.split(", ").any(|known| known == name) && !is_needed(&name) {
+                continue;
+            }
+            let set = config.set(&name, value.get_ref(), folder);
             set.with_context(|| format!("line {}: {:?}", line(key.span().start), key.get_ref()))?;
         }
         Ok(config)

@@ -16,7 +16,7 @@ use crate::selection::or_list;
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "RPC")]
 pub(crate) struct Connection {
-    /// The node that IDLs on chain come from: a URL, mainnet-beta or devnet [default: the source]
+    /// The node that IDLs on chain come from: a URL, mainnet-beta or devnet [default: the source, if any]
     #[arg(short, long, value_name = "URL")]
     pub(crate) url: Option<String>,
     /// A header for every request, as "NAME: VALUE". May be repeated

@@ -28,10 +28,10 @@ pub(crate) struct Args {
     /// The same
     #[arg(long, value_name = "SPEC")]
     idl: Vec<String>,
-    /// The source to name [default: the variable RPC_URL, so that the file holds no key]
+    /// The source to name, in which ${NAME} stands for a variable [default: ${RPC_URL}]
     #[arg(long, value_name = "PATH|URL")]
     source: Option<String>,
-    /// The database to name
+    /// The database to name, likewise
     #[arg(long, value_name = "PATH|URL", default_value = DEFAULT_DB)]
     db: String,
     /// Write over carbon.toml, and over saved IDLs
@@ -42,8 +42,12 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let sources: Vec<_> = args.source.iter().map(PathBuf::from).collect();
-    let node = args.connection.node(args.connection.of_sources(&sources)?.as_ref())?;
+    let source = args.source.as_deref().unwrap_or("${RPC_URL}");
+    let node = || {
+        let url = shellexpand::env(source).ok().filter(|url| url.starts_with("http"));
+        let sources: Vec<_> = url.iter().map(|url| PathBuf::from(&**url)).collect();
+        args.connection.node(args.connection.of_sources(&sources)?.as_ref())
+    };
     let (mut specs, mut files) = (Vec::new(), Vec::new());
     for given in args.specs.iter().chain(&args.idl) {
         let spec = IdlSpec::from(given.as_str());
@@ -54,14 +58,24 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         };
         // Saved, since the next upgrade replaces it on chain, and older slots still need it.
         let (file, idl) =
-            (format!("idls/{address}.json"), fetch_idl(&address, node.as_ref()).await?);
+            (format!("idls/{address}.json"), fetch_idl(&address, node()?.as_ref()).await?);
         Program::from_json(&idl).map_err(|error| error.in_file(&spec.file))?;
         let since = spec.first_slot.map(|slot| format!("@{slot}")).unwrap_or_default();
         specs.push(literal(&format!("{}={file}{since}", spec.address.unwrap_or(address))));
         files.push((file, idl));
     }
-    let source = args.source.as_deref().map_or("${RPC_URL}".into(), literal);
-    files.push((DEFAULT_CONFIG.into(), config(&specs.into(), &source, &literal(&args.db))));
+    files.push((
+        DEFAULT_CONFIG.into(),
+        config(&specs.into(), &source.into(), &args.db.as_str().into()),
+    ));
+    if [source, &args.db]
+        .iter()
+        .any(|it| it.contains("://") && it.contains(['?', '@']) && !it.contains('$'))
+    {
+        log::warn!(
+            "{DEFAULT_CONFIG} gets a URL that may hold a key; write ${{NAME}} to read it from the environment"
+        );
+    }
 
     for (file, _) in &files {
         ensure!(args.force || !Path::new(file).exists(), "{file} exists; --force writes over it");

@@ -81,7 +81,9 @@ fn command_line() -> String {
     while let Some(word) = arguments.next() {
         if UNRECORDED_FLAGS.contains(&word.as_str()) {
             arguments.next();
-        } else if !UNRECORDED_FLAGS.iter().any(|flag| word.starts_with(flag)) {
+        } else if !word.contains("://")
+            && !UNRECORDED_FLAGS.iter().any(|flag| word.starts_with(flag))
+        {
             let (flag, value) = word.split_at(word.rfind('=').map_or(0, |at| at + 1));
             words.push(format!("{flag}{}", value.rsplit(['/', '\\']).next().unwrap_or(value)));
         }

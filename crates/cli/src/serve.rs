@@ -7,7 +7,7 @@ use carbon_graphql::{Limits, axum, router};
 use carbon_store::reader::Reader;
 use tokio::net::TcpListener;
 
-use crate::{config::DEFAULT_DB, settings::Settings};
+use crate::settings::Settings;
 
 /// Serve a read-only GraphQL API and a front page
 #[derive(clap::Args)]
@@ -31,12 +31,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let db = match args.db {
-        Some(db) => db,
-        None => Settings::of_config(args.config.as_deref(), &Default::default())?
-            .db
-            .unwrap_or_else(|| DEFAULT_DB.into()),
-    };
+    let db = Settings::database(args.db, args.config.as_deref())?;
     let mut limits = Limits::default();
     (limits.page_size, limits.time) =
         (args.max_page_size as usize, Duration::from_secs(args.timeout.into()));

@@ -52,7 +52,17 @@ pub(crate) enum Origin {
 impl Settings {
     /// These, with the config's where none was given.
     pub(crate) fn with_config(self) -> anyhow::Result<Self> {
-        let other = Self::of_config(self.config.as_deref(), &self.selection.idls)?;
+        let is_needed = |key: &str| match key {
+            "source" => self.source.is_empty(),
+            "db" => self.db.is_none(),
+            "live" => self.crawl.live.is_none(),
+            "live_token" => self.crawl.live_token.is_none(),
+            "url" => self.connection.url.is_none(),
+            "header" => self.connection.header.is_empty(),
+            "queue" => self.nats.queue.is_none(),
+            _ => true,
+        };
+        let other = Self::of_config(self.config.as_deref(), &self.selection.idls, &is_needed)?;
         Ok(Self {
             config: self.config,
             selection: self.selection.or(other.selection),

@@ -10,8 +10,8 @@ use carbon_store::{SlotRun, SqlStore, Status};
 use indicatif::HumanDuration;
 
 use crate::{
-    config::DEFAULT_DB,
     report::{self, count},
+    settings::Settings,
 };
 
 const RUNS_SHOWN: usize = 8;
@@ -20,16 +20,19 @@ const RUNS_SHOWN: usize = 8;
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  carbon status --db pump.db --json")]
 pub(crate) struct Args {
-    /// The SQLite file or postgres:// URL to read
-    #[arg(long, value_name = "PATH|URL", default_value = DEFAULT_DB)]
-    db: PathBuf,
+    /// The TOML file of `carbon index`, for its database [default: carbon.toml, if there is one and
+    /// no --db]
+    config: Option<PathBuf>,
+    /// The SQLite file or postgres:// URL to read [default: carbon.db]
+    #[arg(long, value_name = "PATH|URL")]
+    db: Option<PathBuf>,
     /// Print one JSON object, which lists empty tables too
     #[arg(long)]
     json: bool,
 }
 
 pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let status = SqlStore::status(&args.db)?;
+    let status = SqlStore::status(Settings::database(args.db.clone(), args.config.as_deref())?)?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?;

@@ -37,7 +37,7 @@ pub(crate) struct TypedDecoder {
     /// Add the `postgres` feature, which stores into the tables of `carbon index`, in either store
     #[arg(long, value_name = "BOOL", action = Set, default_value_t = true)]
     with_postgres: bool,
-    /// Add the `graphql` feature, with the router of `carbon serve`. It implies `postgres`
+    /// Add the `graphql` feature, with the router of `carbon serve`. It needs --with-postgres
     #[arg(long, value_name = "BOOL", action = Set, default_value_t = true)]
     with_graphql: bool,
     /// The checkout or git URL to take Carbon from [default: the checkout that this program was
@@ -112,7 +112,13 @@ impl TypedDecoder {
         let built_in = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
         let place = self.carbon.as_ref().unwrap_or(&built_in);
         if is_url(place) {
-            return Ok(CarbonSource::Git(place.display().to_string()));
+            let url = place.display().to_string();
+            let login = url.split('/').nth(2).and_then(|host| host.split_once('@')).unzip().0;
+            ensure!(
+                !login.is_some_and(|it| it.contains(':') || url.starts_with("http")),
+                "--carbon holds a login, which would go into Cargo.toml; give git a credential helper instead"
+            );
+            return Ok(CarbonSource::Git(url));
         }
         // Upstream's checkout has a core too, but no store.
         let found =

@@ -27,7 +27,10 @@ mod text;
 
 use std::{collections::BTreeMap, path::Path};
 
-use carbon_idl::{Change, IdlError, Overrides, model::Program};
+use carbon_idl::{
+    Change, IdlError, Overrides,
+    model::{Kind, Program},
+};
 use heck::ToKebabCase;
 use sha2::{Digest, Sha256};
 use solana_pubkey::Pubkey;
@@ -94,6 +97,7 @@ struct Exports {
     name: String,
     prefix: String,
     has_history: bool,
+    has_accounts: bool,
 }
 
 /// The settings of one decoder crate.
@@ -234,7 +238,7 @@ impl Generator {
         }
         files.insert("Cargo.toml".into(), output::header("#", &[]) + &self.package.manifest(&name));
         let (prefix, has_history) = (root.prefix.to_string(), history.is_some());
-        let exports = Exports { name, prefix, has_history };
+        let exports = Exports { name, prefix, has_history, has_accounts: root.has(Kind::Account) };
         files.insert(output::README.into(), output::readme(&self.package, &exports, address));
         Ok((Generated::new(files, warnings), exports))
     }

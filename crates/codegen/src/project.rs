@@ -81,7 +81,8 @@ impl Project {
     ///
     /// # Errors
     ///
-    /// As [`Generator::generate`], if the name is no package's, and if Carbon has no path or URL.
+    /// As [`Generator::generate`], if the name is no package's, if Carbon has no path or URL, and
+    /// if the source sends nothing that the IDL describes.
     pub fn generate(&self) -> Result<Generated, CodegenError> {
         let (name, package) = (&self.name, &self.decoder.package);
         if !name.starts_with(|c: char| c.is_ascii_alphabetic())
@@ -97,6 +98,12 @@ impl Project {
         let mut member = self.decoder.clone();
         member.package.carbon = CarbonSource::Workspace;
         let (decoder, exports) = member.generate_with_exports()?;
+
+        if self.source == ProjectSource::RpcProgramSubscribe && !exports.has_accounts {
+            return Err(CodegenError(
+                "the IDL has no accounts, and this source sends nothing else".into(),
+            ));
+        }
 
         let (tags, parse_flags) = (self.tags(), self.parse_flags(&exports.name));
         let value = |key: &str| match key {
@@ -138,6 +145,8 @@ impl Project {
                 if of_accounts { "store-accounts" } else { "store-transactions" },
             ]);
             tags.extend(self.decoder.package.graphql.then_some("graphql"));
+        } else {
+            tags.push("forgetful");
         }
         tags
     }

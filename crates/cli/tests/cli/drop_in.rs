@@ -85,8 +85,21 @@ fn published_decoders_and_sources_read_real_blocks_alike_on_their_core_and_on_ou
         "{published:#?}"
     );
 
+    // The one difference: Carbon 2.0.0 leaves out inner calls that have no stack height.
+    let lacks_heights = |it: &&TransactionUpdate| {
+        let groups = it.meta.inner_instructions.iter().flatten();
+        groups.flat_map(|group| &group.instructions).any(|call| call.stack_height.is_none())
+    };
+    let old: Vec<_> =
+        blocks.iter().flatten().filter(lacks_heights).map(|it| it.signature.to_string()).collect();
+    let is_left_out = |line: &String| {
+        let words: Vec<_> = line.splitn(6, ' ').collect();
+        old.iter().any(|signature| signature == words[2]) && words[4].ends_with(',')
+    };
     for (source, theirs) in SOURCES.into_iter().zip(theirs) {
-        let ours = read(source, &blocks);
+        let (only_ours, ours): (Vec<_>, Vec<_>) =
+            read(source, &blocks).into_iter().partition(is_left_out);
+        assert!(!only_ours.is_empty());
         let decoders: BTreeSet<_> = ours.iter().filter_map(|it| it.split(' ').next()).collect();
         println!("{source}: {} instructions, by {decoders:?}", ours.len());
         assert!(ours.len() > 1_000 && decoders.len() >= 8, "{source}: {decoders:?}");

@@ -16,7 +16,11 @@ fn init_writes_a_config_that_index_runs_and_keeps_one_that_is_there() {
     project.ok("init $my\"dex.json --force");
     let without = project.command(["index"]).env_remove("RPC_URL").output().unwrap();
     assert!(String::from_utf8_lossy(&without.stderr).contains("RPC_URL is not set"));
-    project.ok("init --idl $my\"dex.json --source blocks --force");
+    // Neither of these needs the variable.
+    project.ok("index --source blocks --to-slot 100");
+    project.ok("redecode");
+
+    project.ok("init --idl $my\"dex.json --source ${LEDGER} --db dex.db --force");
     project.ok("index");
     assert_eq!(project.status()["tables"]["sample_dex_ix_swap"]["rows"], 6);
 }

@@ -126,6 +126,11 @@ fn scaffold_takes_carbon_by_path_or_url_and_overwrites_only_by_force() {
     let (project, scaffold) = (Project::new(), "scaffold --idl sample_dex.json -o out");
     project.refuses(&format!("{scaffold} -n ../up"), &["cannot name a project"]);
     project.refuses(&format!("{scaffold} -n dex --carbon blocks"), &["not a checkout"]);
+    project.refuses(
+        &format!("{scaffold} -n dex --carbon https://me:SECRET@127.0.0.1/c"),
+        &["a login"],
+    );
+    project.refuses(&format!("{scaffold} -n dex -s rpc-program-subscribe"), &["no accounts"]);
     assert!(!project.path("out").exists());
 
     project.write("out/dex/.env", "mine");
