@@ -17,9 +17,6 @@ use crate::{
     stores,
 };
 
-/// In the order of the indexer's counts.
-const DECODERS: [&str; 5] = ["DLMM", "Whirlpool", "Jupiter", "Pump.fun", "Token"];
-
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 pub(crate) enum Work {
     CrawlOne,
@@ -211,15 +208,12 @@ pub(crate) fn rows(database: &TestDatabase) -> anyhow::Result<u64> {
     Ok(SqlStore::status(database.target())?.tables.values().map(|table| table.rows).sum())
 }
 
-/// The two sides' decoders come from different IDLs, so one may trail where the total does not.
 fn decodes_no_less(ours: &Cost, peer: &Cost) -> anyhow::Result<()> {
-    for (decoder, (ours, peer)) in DECODERS.iter().zip(ours.decoded.iter().zip(&peer.decoded)) {
-        if ours < peer {
-            println!("  NOTE: our {decoder} decoder reads {ours}, and the peer's {peer}");
-        }
-    }
-    let [ours, peer] = [ours, peer].map(|side| side.decoded.iter().sum::<u64>());
-    ensure!(peer > 0, "these blocks hold nothing to decode");
-    ensure!(ours >= peer, "we decode {ours}, and the peer {peer}");
+    let (ours, peer) = (&ours.decoded, &peer.decoded);
+    ensure!(peer.iter().any(|&count| count > 0), "these blocks hold nothing to decode");
+    ensure!(
+        ours.iter().zip(peer).all(|(a, b)| a >= b),
+        "we decode {ours:?}, and the peer {peer:?}"
+    );
     Ok(())
 }

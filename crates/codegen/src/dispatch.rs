@@ -84,6 +84,19 @@ pub(crate) fn by_data(
         match unmarked.as_slice() {
             [] => {}
             [only] if !prefix.is_empty() => arms.push(prefix, Vec::new(), read(only)),
+            // Shapes of one event. An exact fit wins, and then the first that reads.
+            several if kind == Kind::Event && !prefix.is_empty() => {
+                let exact = several.iter().map(|item| {
+                    let variant = variant(item);
+                    quote!(carbon_core::wire::exact(data).map(|event| #variant(*event)))
+                });
+                let long = several.iter().map(|item| {
+                    let (path, variant) = (path(item), variant(item));
+                    quote!(#path::decode(data).map(#variant))
+                });
+                let first = exact.chain(long).reduce(|all, next| quote!(#all.or_else(|| #next)));
+                arms.push(prefix, Vec::new(), quote!(#first?));
+            }
             // Nothing in the bytes tells these apart, so only a sole exact fit counts.
             several => {
                 let attempts = several.iter().map(|item| {

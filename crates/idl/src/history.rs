@@ -93,13 +93,6 @@ fn import(
             }
             merged.types[position].body = body;
         }
-        Type::List(inner, _)
-        | Type::Option(inner, _)
-        | Type::Window(inner, _)
-        | Type::Framed(_, inner, _) => {
-            import(inner, old, merged, imported);
-        }
-        Type::Tuple(items) => items.iter_mut().for_each(|item| import(item, old, merged, imported)),
-        _ => {}
+        _ => ty.parts_mut().iter_mut().for_each(|part| import(part, old, merged, imported)),
     }
 }

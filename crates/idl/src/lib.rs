@@ -26,6 +26,7 @@ mod diff;
 mod history;
 mod load;
 pub mod model;
+mod older_shape;
 mod overrides;
 mod spec;
 mod value;

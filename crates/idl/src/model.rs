@@ -399,6 +399,17 @@ impl Type {
             _ => &[],
         }
     }
+
+    pub(crate) fn parts_mut(&mut self) -> &mut [Type] {
+        match self {
+            Self::List(inner, _)
+            | Self::Option(inner, _)
+            | Self::Window(inner, _)
+            | Self::Framed(_, inner, _) => std::slice::from_mut(inner),
+            Self::Tuple(items) => items,
+            _ => &mut [],
+        }
+    }
 }
 
 impl Body {

@@ -11,6 +11,7 @@ use solana_pubkey::Pubkey;
 use crate::{
     IdlError,
     model::{Kind, Layout, Presence, Program, spelling_free},
+    older_shape,
 };
 
 /// Corrections to every version of one program's IDL.
@@ -44,6 +45,7 @@ struct Fixes {
     omitted_accounts: Vec<String>,
     fields_added_from: Option<String>,
     accounts_added_from: Option<String>,
+    once_without: Option<String>,
 }
 
 fn address<'de, D: serde::Deserializer<'de>>(toml: D) -> Result<Option<Pubkey>, D::Error> {
@@ -104,11 +106,21 @@ impl Overrides {
                 };
                 let layouts = versions.iter_mut().flat_map(|version| &mut version.layouts);
                 let mut meant: Vec<_> = layouts.filter(|layout| is_meant(layout)).collect();
-                fixes.check(&meant).map_err(|cause| {
+                let fault = |cause: String| {
                     let error = IdlError::new(format_args!("{} {name:?}: {cause}", kind.as_str()));
                     self.file.iter().fold(error, |error, file| error.in_file(file))
-                })?;
+                };
+                fixes.check(&meant).map_err(fault)?;
                 meant.iter_mut().for_each(|layout| fixes.apply(layout));
+                if let Some(path) = &fixes.once_without {
+                    let added = versions.iter_mut().filter_map(|version| {
+                        let position = version.layouts.iter().position(is_meant)?;
+                        older_shape::add(version, position, path)
+                    });
+                    if kind != Kind::Event || name == "*" || added.count() == 0 {
+                        return Err(fault(format!("it is not one event that holds a {path:?}, as STRUCT.FIELD")));
+                    }
+                }
                 for version in versions.iter_mut().filter(|_| fixes.skip) {
                     version.layouts.retain(|layout| !is_meant(layout));
                 }

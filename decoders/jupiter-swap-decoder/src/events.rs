@@ -64,3 +64,12 @@ pub mod swaps_event {
         pub swap_events: Vec<crate::types::SwapEventV2>,
     }
 }
+
+pub mod swaps_event_without_amm {
+    use carbon_core::wire::data;
+
+    #[data(discriminator = [152, 47, 78, 235, 192, 96, 110, 106], event)]
+    pub struct SwapsEventWithoutAmmEvent {
+        pub swap_events: Vec<crate::types::SwapEventV2WithoutAmm>,
+    }
+}

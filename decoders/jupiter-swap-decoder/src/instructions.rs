@@ -591,6 +591,7 @@ pub mod cpi_event {
         FeeEvent(events::fee_event::FeeEventEvent),
         SwapEvent(events::swap_event::SwapEventEvent),
         SwapsEvent(events::swaps_event::SwapsEventEvent),
+        SwapsEventWithoutAmm(events::swaps_event_without_amm::SwapsEventWithoutAmmEvent),
     }
 
     #[decoded]
@@ -633,7 +634,22 @@ pub mod cpi_event {
                     )
                 }
                 [152, 47, 78, 235, 192, 96, 110, 106, ..] => {
-                    Self::SwapsEvent(events::swaps_event::SwapsEventEvent::decode(data)?)
+                    carbon_core::wire::exact(data)
+                        .map(|event| Self::SwapsEvent(*event))
+                        .or_else(|| {
+                            carbon_core::wire::exact(data)
+                                .map(|event| Self::SwapsEventWithoutAmm(*event))
+                        })
+                        .or_else(|| {
+                            events::swaps_event::SwapsEventEvent::decode(data)
+                                .map(Self::SwapsEvent)
+                        })
+                        .or_else(|| {
+                            events::swaps_event_without_amm::SwapsEventWithoutAmmEvent::decode(
+                                    data,
+                                )
+                                .map(Self::SwapsEventWithoutAmm)
+                        })?
                 }
                 [248, 134, 37, 55, 145, 177, 114, 79, ..] => {
                     Self::CandidateSwapQuoteError(

@@ -2,7 +2,7 @@
 // IDL: jupiter-v6@2024-03-12.json, SHA-256 449ba0b9d94e5911f029b36dba11ce94b393ca40755c994ce90334300b781a9c
 // IDL: jupiter-v6@2025-08-31.json, SHA-256 bddc34ad21b0b3b6c69b5f78120abefea63ba9d191250f5b155dc0bf04095d33
 // IDL: jupiter-v6@2026-08-15.json, SHA-256 6745f4d0faf83f1b5cbb8c14688a708593a7f90dbe204e2ee80b97a242c050ca
-// Command: carbon parse --idl jupiter-v6@2024-03-12.json --idl jupiter-v6@2025-08-31.json --idl jupiter-v6@2026-08-15.json --name jupiter-swap --no-docs --standalone false --with-postgres false --package-version 2.1.0
+// Command: carbon parse --idl jupiter-v6@2024-03-12.json --idl jupiter-v6@2025-08-31.json --idl jupiter-v6@2026-08-15.json --overrides overrides.toml --name jupiter-swap --no-docs --standalone false --with-postgres false --package-version 2.1.0
 
 //! Decodes the instructions, events and accounts of the program `JUP6LkbZbjS1jKKwapdHNy74zcZ3tLUZoi5QNyVTaV4`.
 

@@ -8,7 +8,7 @@ pub use self::{
     candidate_swap_results::*, candidate_swap_with_bps::*, defi_tuna_accounts_type::*,
     fee_event::*, hylo_swap_type::*, remaining_accounts_info::*, remaining_accounts_slice::*,
     route_plan_step::*, route_plan_step_v2::*, sanctum_sols_swap_type::*, side::*, swap::*,
-    swap_event::*, swap_event_v2::*, swaps_event::*,
+    swap_event::*, swap_event_v2::*, swap_event_v2_without_amm::*, swaps_event::*,
 };
 
 pub mod accounts_type {
@@ -622,6 +622,18 @@ pub mod swap_event_v2 {
         pub output_mint: Pubkey,
         pub output_amount: u64,
         pub amm: Pubkey,
+    }
+}
+
+pub mod swap_event_v2_without_amm {
+    use carbon_core::wire::{Pubkey, data};
+
+    #[data]
+    pub struct SwapEventV2WithoutAmm {
+        pub input_mint: Pubkey,
+        pub input_amount: u64,
+        pub output_mint: Pubkey,
+        pub output_amount: u64,
     }
 }
 

@@ -212,3 +212,20 @@ fn short_fits_agree_with_the_token_transfers_beneath_them() {
         assert!(agrees, "{line} against {moved:?}");
     }
 }
+
+#[test]
+#[ignore = "needs the real data"]
+fn an_override_reads_the_jupiter_swaps_from_before_their_struct_grew() {
+    let (project, idl) = (Project::new(), path("idls/anchor/jupiter-v6.json"));
+    let decode = format!("decode --idl {idl} --overrides fixes.toml {}", path("blocks"));
+    project.write("fixes.toml", "events.SwapsEvent.once_without = 'SwapEventV2.fee'");
+    project.refuses(&decode, &["fixes.toml", "SwapEventV2.fee"]);
+
+    project.write("fixes.toml", "events.SwapsEvent.once_without = 'SwapEventV2.amm'");
+    let mut lines = lines(&project.ok(&decode));
+    assert!(lines.iter().all(|line| line["kind"] != "undecoded"));
+    lines.retain(|line| line["name"] == "SwapsEventWithoutAmm" && line["trailing"].is_null());
+    assert_eq!(lines.len(), 4);
+    let sol = "So11111111111111111111111111111111111111112";
+    assert!(lines.iter().any(|line| line["data"]["swap_events"][0]["input_mint"] == sol));
+}

@@ -8,3 +8,4 @@ pub use crate::events::candidate_swap_results;
 pub use crate::events::fee_event;
 pub use crate::events::swap_event;
 pub use crate::events::swaps_event;
+pub use crate::events::swaps_event_without_amm;
