@@ -65,6 +65,12 @@ pub trait Datasource: Send + Sync {
     fn drains_on_shutdown(&self) -> bool {
         false
     }
+
+    /// Whether `consume` itself parses a busy stream of transactions. They are then handed back to
+    /// its task to be freed, which spares the allocator. For other sources that only costs time.
+    fn parses_in_its_task(&self) -> bool {
+        false
+    }
 }
 
 /// Names a datasource to filters and in messages.

@@ -118,7 +118,9 @@ impl Overrides {
                         older_shape::add(version, position, path)
                     });
                     if kind != Kind::Event || name == "*" || added.count() == 0 {
-                        return Err(fault(format!("it is not one event that holds a {path:?}, as STRUCT.FIELD")));
+                        return Err(fault(format!(
+                            "it is not one event that holds a {path:?}, as STRUCT.FIELD"
+                        )));
                     }
                 }
                 for version in versions.iter_mut().filter(|_| fixes.skip) {

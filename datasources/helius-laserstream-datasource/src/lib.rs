@@ -179,6 +179,10 @@ impl Datasource for LaserStreamGeyserClient {
         GeyserUpdates::from(self.clone()).consume(id, sender, token).await
     }
 
+    fn parses_in_its_task(&self) -> bool {
+        true
+    }
+
     fn update_types(&self) -> Vec<UpdateType> {
         GeyserUpdates::from(self.clone()).update_types()
     }

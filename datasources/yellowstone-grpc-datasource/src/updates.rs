@@ -296,6 +296,10 @@ impl Datasource for GeyserUpdates {
         token.run_until_cancelled(self.run(Outbox::new(id, sender))).await.unwrap_or(Ok(()))
     }
 
+    fn parses_in_its_task(&self) -> bool {
+        true
+    }
+
     fn update_types(&self) -> Vec<UpdateType> {
         vec![UpdateType::AccountUpdate, UpdateType::Transaction, UpdateType::AccountDeletion]
     }

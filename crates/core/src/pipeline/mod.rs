@@ -34,6 +34,7 @@ mod commits;
 mod dispatch;
 mod feeder;
 mod handle;
+mod leftovers;
 pub(crate) mod meters;
 mod plan;
 mod registry;

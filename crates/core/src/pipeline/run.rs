@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     block::Chain,
-    call::{Origin, RunScope},
+    call::{Origin, RunScope, Subject},
     checkpoint::Checkpoint,
     datasource::{Datasource, DatasourceId, Update},
     error::{CarbonResult, Error},
@@ -283,6 +283,13 @@ impl Run<'_> {
             Arc::new(Origin { run, source, subject: update.into(), fed_to: Default::default() });
         let outcome = self.pipeline.dispatch(&origin, plan).await;
         meters::record(kind, outcome.has_failed, started.elapsed());
+        if let Subject::Transaction(shared, _) = &origin.subject
+            && let Some((_, leftovers)) = self.sources.leftovers.iter().find(|it| it.0 == *id)
+        {
+            let transaction = Arc::clone(shared.metadata());
+            drop(origin);
+            leftovers.hand_back(transaction);
+        }
         self.in_hand -= 1;
         outcome.into_result(self.pipeline.additions.store.is_some())?;
 

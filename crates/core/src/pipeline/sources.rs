@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     Pipeline,
     feeder::{Fed, Feed},
+    leftovers::Leftovers,
     shutdown::Shutdown,
 };
 use crate::{
@@ -50,6 +51,8 @@ pub(super) struct Sources {
     feed: Option<Feed>,
     /// One for each datasource.
     pub(super) monitors: Vec<SourceMonitor>,
+    /// One for each datasource that wants them.
+    pub(super) leftovers: Vec<(DatasourceId, Leftovers)>,
     pipeline: Arc<PipelineMonitor>,
     tasks: JoinSet<CarbonResult<()>>,
     ids: HashMap<task::Id, DatasourceId>,
@@ -84,6 +87,7 @@ impl Sources {
             feed,
             stops_on_failure: pipeline.additions.stops_on_source_failure,
             monitors: Vec::new(),
+            leftovers: Vec::new(),
             pipeline: monitor,
             tasks: JoinSet::new(),
             ids: HashMap::new(),
@@ -109,10 +113,13 @@ impl Sources {
                 let (source, own_id, sender) =
                     (Arc::clone(source), id.clone(), update_sender.clone());
                 let draining = source.drains_on_shutdown().then(|| draining.clone());
-                sources.start(id, shutdown, async move {
+                let wants_leftovers = source.parses_in_its_task();
+                let (leftovers, consume) = Leftovers::of(async move {
                     let _draining = draining;
                     source.consume_wanted(own_id, sender, stopping, interest).await
                 });
+                sources.leftovers.extend(wants_leftovers.then(|| (id.clone(), leftovers)));
+                sources.start(id, shutdown, consume);
             }
         }
 
