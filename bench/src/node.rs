@@ -36,7 +36,7 @@ const TIP: u64 = FIRST_SLOT + 1_000_000;
 /// A compression flag and a length.
 const GRPC_PREFIX: usize = 5;
 /// For a client whose URL has a query: each query is one client.
-pub(crate) const LIMITED_BLOCKS_A_SECOND: u32 = 8;
+pub(crate) const LIMITED_BLOCKS_A_SECOND: u32 = 4;
 
 /// The node's process, which ends when this is dropped.
 pub(crate) struct Node {

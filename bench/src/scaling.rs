@@ -43,8 +43,13 @@ impl Bench {
                     .args(self.selection(&source, &database));
                 command
             };
-            let start =
-                |client| command("worker", client).stdout(Stdio::null()).spawn().map(Worker);
+            let start = |client| {
+                command("worker", client)
+                    .env("RUST_LOG", "error")
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .map(Worker)
+            };
             let _workers = (0..workers).map(start).collect::<Result<Vec<_>, _>>()?;
             sleep(HEAD_START);
             let size = format!("--shard-slots={}", self.length.div_ceil(SHARDS));
