@@ -38,16 +38,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     };
     let mut keys = vec!["idl", "overrides"];
     keys.extend(args.db.is_none().then_some("db"));
-    if args
-        .idls
-        .idl
-        .iter()
-        .chain(&load(&keys)?.selection.idls.idl)
-        .any(|it| it.on_chain().is_some())
-    {
-        keys.extend(["source", "url", "header", "requests_per_second", "retries"]);
-    }
     let mut config = load(&keys)?;
+    if args.idls.idl.iter().chain(&config.selection.idls.idl).any(|it| it.on_chain().is_some()) {
+        keys.extend(["source", "url", "header", "requests_per_second", "retries"]);
+        config = load(&keys)?;
+    }
     config.connection = args.connection.or(config.connection);
     let node = config.connection.node(config.origin()?.as_ref().and_then(Origin::node))?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());

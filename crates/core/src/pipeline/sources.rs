@@ -114,12 +114,17 @@ impl Sources {
                     (Arc::clone(source), id.clone(), update_sender.clone());
                 let draining = source.drains_on_shutdown().then(|| draining.clone());
                 let wants_leftovers = source.parses_in_its_task();
-                let (leftovers, consume) = Leftovers::of(async move {
+                let consume = async move {
                     let _draining = draining;
                     source.consume_wanted(own_id, sender, stopping, interest).await
-                });
-                sources.leftovers.extend(wants_leftovers.then(|| (id.clone(), leftovers)));
-                sources.start(id, shutdown, consume);
+                };
+                if wants_leftovers {
+                    let (leftovers, consume) = Leftovers::of(consume);
+                    sources.leftovers.push((id.clone(), leftovers));
+                    sources.start(id, shutdown, consume);
+                } else {
+                    sources.start(id, shutdown, consume);
+                }
             }
         }
 
