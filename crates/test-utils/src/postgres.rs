@@ -87,6 +87,29 @@ impl TestDatabase {
         output.lines().collect::<Vec<_>>().join("; ")
     }
 
+    /// The server's tables and rows, as SQL that [`restore`](Self::restore) takes.
+    ///
+    /// # Panics
+    ///
+    /// If `pg_dump` fails.
+    pub fn dump(&self) -> String {
+        let flags = ["--inserts", "--no-owner", &self.target()];
+        let dump = run(Command::new(program("pg_dump")).args(flags));
+        // Comments and psql's own commands differ from one dump to the next.
+        let is_sql = |line: &&str| !line.is_empty() && !line.starts_with(['-', '\\']);
+        dump.lines().filter(is_sql).flat_map(|line| [line, "\n"]).collect()
+    }
+
+    /// Runs the SQL in `file` on the server.
+    ///
+    /// # Panics
+    ///
+    /// If any of it fails.
+    pub fn restore(&self, file: &Path) {
+        let mut psql = Command::new(program("psql"));
+        run(psql.args(["-Xq", "-v", "ON_ERROR_STOP=1", "-f"]).arg(file).arg(self.target()));
+    }
+
     fn control(&self, args: &[&str]) {
         run(self.tool("pg_ctl").args(args).arg("--log").arg(self.folder.path().join("log")));
     }

@@ -161,13 +161,3 @@ fn bad_input_gives_one_message_and_leaves_the_database_whole() {
     assert_eq!(project.status(), before);
     project.ok(&format!("index --idl {}=nameless.json --source blocks", sample::DEX));
 }
-
-#[test]
-fn a_database_of_format_1_opens_whole() {
-    let project = Project::new();
-    let db = rusqlite::Connection::open(project.path("carbon.db")).unwrap();
-    db.execute_batch(include_str!("../formats/1.sql")).unwrap();
-    assert_eq!(project.status()["tables"]["sample_dex_event_trade"]["rows"], 12);
-    let again = project.ok("index --idl sample_dex.json --source blocks");
-    assert!(again.contains("20 rows, 0 new or changed"), "{again}");
-}

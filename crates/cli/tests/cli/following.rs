@@ -2,11 +2,9 @@
 
 use std::{iter::repeat_n, thread::sleep};
 
-use carbon_store::{Cell, SqlStore};
+use carbon_store::SqlStore;
 use carbon_test_utils::{
-    Fault, Invocation, MockNode, ReplayWindow, TestDatabase, key,
-    sample::{self, DEX},
-    transaction,
+    Fault, Invocation, MockNode, ReplayWindow, TestDatabase, key, sample::DEX, transaction,
 };
 use serde_json::json;
 use solana_account::Account;
@@ -147,14 +145,8 @@ async fn an_added_program_is_backfilled_while_the_other_keeps_its_place(db: Test
 async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_snapshot(
     db: TestDatabase,
 ) {
-    let mut idl = sample::idl();
-    idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
-    let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": [{ "name": "value", "type": "u8" }] } });
-    idl["types"].as_array_mut().unwrap().push(pool);
-    let account =
-        |value| Account { lamports: 1, data: vec![1, value], owner: DEX, ..Account::default() };
     let (project, node, mut slot) = (Project::new(), MockNode::start(), 0);
-    project.write("sample_dex.json", idl.to_string());
+    write_idl_with_pools(&project);
     node.replay_window(ReplayWindow::Off);
     for (live, method) in [
         (grpc(&node), "geyserSubscribe"),
@@ -164,7 +156,7 @@ async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_s
             slot += 1;
             node.produce_with_writes(slot, transactions, writes);
         };
-        produce(Vec::new(), ["a", "b", "c"].map(|name| (key(name), account(1))).into());
+        produce(Vec::new(), ["a", "b", "c"].map(|name| (key(name), pool(1))).into());
         let mut running = start(
             &project,
             &index(&node, &db.target(), &format!("--from-slot 1 --accounts {live}")),
@@ -172,14 +164,7 @@ async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_s
         let mut expect = |expected: &[i64], produce: &mut dyn FnMut(Vec<_>, Vec<_>)| {
             eventually(&mut running, || {
                 produce(Vec::new(), Vec::new());
-                let mut values: Vec<_> = contents(&db.target())
-                    .remove("sample_dex_account_pool")
-                    .unwrap_or_default()
-                    .into_iter()
-                    .map(|row| row[5].clone())
-                    .collect();
-                values.sort_by_key(|value| format!("{value:?}"));
-                values.into_iter().eq(expected.iter().map(|&value| Cell::Integer(value)))
+                pools(&db) == expected
             });
         };
         expect(&[1, 1, 1], &mut produce);
@@ -187,7 +172,7 @@ async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_s
 
         let mut close = transaction(0, 0, [Invocation::new(DEX, []).accounts([key("b")])]);
         close.meta.pre_balances[2] = 1;
-        produce(vec![close], vec![(key("a"), account(2)), (key("b"), Account::default())]);
+        produce(vec![close], vec![(key("a"), pool(2)), (key("b"), Account::default())]);
         expect(&[1, 2], &mut produce);
 
         // No transaction of the program shows this close, and no stream this write.
@@ -195,7 +180,7 @@ async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_s
         node.fail(method, repeat_n(Fault::Cut, 2));
         node.disconnect();
         node.requested(method, connections + 1).await;
-        produce(Vec::new(), vec![(key("a"), account(3)), (key("c"), Account::default())]);
+        produce(Vec::new(), vec![(key("a"), pool(3)), (key("c"), Account::default())]);
         expect(&[3], &mut produce);
     }
 }

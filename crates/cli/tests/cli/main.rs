@@ -9,6 +9,7 @@ mod nats;
 mod node;
 mod outside;
 mod real_blocks;
+mod releases;
 mod runs;
 mod scaffold;
 mod serving;
@@ -29,17 +30,25 @@ use serde_json::Value;
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 /// A folder that holds the sample ledger, and in which `carbon` runs.
-struct Project(tempfile::TempDir);
+struct Project {
+    folder: tempfile::TempDir,
+    binary: PathBuf,
+}
 
 impl Project {
     fn new() -> Self {
-        let project = Self(tempfile::tempdir().unwrap());
-        sample::write(project.0.path()).unwrap();
-        project
+        Self::running(env!("CARGO_BIN_EXE_carbon"))
+    }
+
+    /// A project in which another build of `carbon` runs.
+    fn running(binary: impl Into<PathBuf>) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        sample::write(folder.path()).unwrap();
+        Self { folder, binary: binary.into() }
     }
 
     fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -48,9 +57,9 @@ impl Project {
     }
 
     fn command(&self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_carbon"));
+        let mut command = Command::new(&self.binary);
         command
-            .current_dir(self.0.path())
+            .current_dir(self.folder.path())
             .env_remove("RUST_LOG")
             .env("LEDGER", "blocks")
             .args(args);

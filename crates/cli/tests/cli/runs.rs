@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    process::Stdio,
+    process::{Command, Stdio},
     sync::Arc,
     thread::sleep,
     time::{Duration, Instant},
@@ -18,6 +18,8 @@ use carbon_test_utils::{
     sample::{self, DEX},
     transaction,
 };
+use serde_json::json;
+use solana_account::Account;
 
 use crate::{Project, Running};
 
@@ -42,6 +44,32 @@ pub(crate) fn swaps(slot: u64, amount: u64) -> Vec<TransactionUpdate> {
     (0..).zip(calls).map(|(index, call)| transaction(slot, amount * 3 + index, [call])).collect()
 }
 
+/// Gives the sample's IDL the account `Pool`, which [`pool`] makes.
+pub(crate) fn write_idl_with_pools(project: &Project) {
+    let mut idl = sample::idl();
+    idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
+    let fields = json!([{ "name": "value", "type": "u8" }]);
+    let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": fields } });
+    idl["types"].as_array_mut().unwrap().push(pool);
+    project.write("sample_dex.json", idl.to_string());
+}
+
+pub(crate) fn pool(value: u8) -> Account {
+    Account { lamports: 1, data: vec![1, value], owner: DEX, ..Account::default() }
+}
+
+/// Each stored pool's value, in ascending order.
+pub(crate) fn pools(db: &TestDatabase) -> Vec<i64> {
+    let rows = contents(&db.target()).remove("sample_dex_account_pool").unwrap_or_default();
+    let value = |row: &Vec<Cell>| match row.last() {
+        Some(&Cell::Integer(value)) => value,
+        other => panic!("{other:?}"),
+    };
+    let mut values: Vec<_> = rows.iter().map(value).collect();
+    values.sort_unstable();
+    values
+}
+
 pub(crate) fn index(node: &MockNode, db: &str, flags: &str) -> String {
     format!("index --idl sample_dex.json --source {} --db {db} {flags}", node.url())
 }
@@ -59,6 +87,12 @@ pub(crate) fn start(project: &Project, args: &str) -> Running {
             .spawn()
             .unwrap(),
     )
+}
+
+pub(crate) fn signal(running: &Running, name: &str) {
+    let sent =
+        Command::new("sh").args(["-c", &format!("kill -{name} {}", running.0.id())]).status();
+    assert!(sent.unwrap().success());
 }
 
 #[track_caller]

@@ -12,13 +12,13 @@ use crate::{Project, Running};
 
 const HOSTILE: &str = "<script>alert(1)</script>'); DROP TABLE sample_dex_ix_swap; --";
 
-struct Server {
+pub(crate) struct Server {
     _running: Running,
     url: String,
 }
 
 impl Server {
-    fn start(project: &Project, db: &TestDatabase) -> Self {
+    pub(crate) fn start(project: &Project, db: &TestDatabase) -> Self {
         let args = format!("serve --db {} --listen 127.0.0.1:0 --max-page-size 50", db.target());
         let mut running =
             Running(project.command(args.split(' ')).stderr(Stdio::piped()).spawn().unwrap());
@@ -27,7 +27,7 @@ impl Server {
         Self { _running: running, url: line.strip_prefix("Serving at ").unwrap().into() }
     }
 
-    async fn ask(&self, query: &str, variables: Value) -> Value {
+    pub(crate) async fn ask(&self, query: &str, variables: Value) -> Value {
         let request = reqwest::Client::new()
             .post(format!("{}graphql", self.url))
             .header("content-type", "application/json");

@@ -1,12 +1,12 @@
 //! Backfills in shards.
 
-use std::{process::Command, thread::sleep};
+use std::thread::sleep;
 
 use carbon_store::SqlStore;
 use carbon_test_utils::{MockNode, TestDatabase, TestNats, sample};
 
 use super::node_up_to;
-use crate::{Project, Running, runs::*};
+use crate::{Project, runs::*};
 
 fn flags(node: &MockNode, db: &TestDatabase, nats: &TestNats) -> String {
     format!(
@@ -15,12 +15,6 @@ fn flags(node: &MockNode, db: &TestDatabase, nats: &TestNats) -> String {
         db.target(),
         nats.url()
     )
-}
-
-fn signal(running: &Running, name: &str) {
-    let sent =
-        Command::new("sh").args(["-c", &format!("kill -{name} {}", running.0.id())]).status();
-    assert!(sent.unwrap().success());
 }
 
 /// The first and last stored slot of each shard that is not yet joined.
