@@ -26,12 +26,45 @@ pub struct Lineage {
     /// The newest finalized slot that the source knows. At or above the block's own slot, it
     /// vouches that this block is final.
     pub finalized_slot: u64,
+    /// The hash of the block in that slot, if the source has checked it.
+    finalized_hash: Option<Hash>,
 }
 
 impl Lineage {
     /// Places `id` on top of `parent`.
     pub fn new(id: BlockId, parent: BlockId, finalized_slot: u64) -> Self {
-        Self { id, parent, finalized_slot }
+        Self { id, parent, finalized_slot, finalized_hash: None }
+    }
+
+    /// The same, naming the finalized block by its hash too. Use it when finality is learned from
+    /// another request than the block was, since that may have reached a node on another fork.
+    #[must_use]
+    pub fn with_finalized(self, finalized: BlockId) -> Self {
+        Self { finalized_slot: finalized.slot, finalized_hash: Some(finalized.hash), ..self }
+    }
+
+    /// Whether `block` is its parent.
+    ///
+    /// Archives hold some old blocks whose parent hash is all zeros. A final one is linked by its
+    /// parent's slot alone, which only one final block can fill.
+    pub fn builds_on(&self, block: BlockId) -> bool {
+        let is_linked_by_slot = self.parent.hash == Hash::default() && self.is_final();
+        self.parent == block || (is_linked_by_slot && self.parent.slot == block.slot)
+    }
+
+    fn is_final(&self) -> bool {
+        self.finalized_slot >= self.id.slot
+    }
+
+    /// Whether this says that `block`, which is this one or an ancestor, is the newest final one.
+    ///
+    /// A finalized slot that is not on this branch says nothing for the blocks below it: the branch
+    /// may be the one that lost.
+    pub(crate) fn finalizes(&self, block: BlockId) -> bool {
+        if self.is_final() {
+            return block == self.id;
+        }
+        block.slot == self.finalized_slot && self.finalized_hash.is_none_or(|it| it == block.hash)
     }
 }
 
@@ -67,6 +100,11 @@ impl Block {
     /// Its updates, less any that no one wanted.
     pub fn updates(&self) -> &[Update] {
         &self.updates
+    }
+
+    /// How many of its transactions are [incomplete](Update::is_incomplete).
+    pub fn incomplete_transactions(&self) -> usize {
+        self.updates.iter().filter(|update| update.is_incomplete()).count()
     }
 
     /// Keeps only the updates that `keep` accepts.
@@ -137,12 +175,15 @@ pub struct BlockRequest {
     pub from_slot: Option<u64>,
     /// Updates outside this may be left out.
     pub interest: Interest,
+    /// Whether the caller can get the blocks elsewhere. If so, a source whose server cannot serve
+    /// them should warn and end, rather than fail. It is opened again later.
+    pub has_fallback: bool,
 }
 
 impl BlockRequest {
     /// Asks for `interest`, from the source's own start.
     pub fn new(interest: Interest) -> Self {
-        Self { from_slot: None, interest }
+        Self { from_slot: None, interest, has_fallback: false }
     }
 }
 

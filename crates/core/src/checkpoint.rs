@@ -99,10 +99,12 @@ impl Checkpoint {
         }
         // Slot 0 is its own parent.
         let opens_the_run = self.root.is_none() && (parent.slot < first_slot || id.slot == 0);
-        let extends_the_run = parent.slot < id.slot
-            && (self.root == Some(parent) || self.unfinalized.contains(&parent));
+        let mut held = self.root.iter().chain(&self.unfinalized);
+        let held_parent = held.find(|&&held| held.slot < id.slot && block.builds_on(held));
+        let Some(parent) = held_parent.copied().or(opens_the_run.then_some(parent)) else {
+            return Link::Gap;
+        };
         match self.tip() {
-            _ if !opens_the_run && !extends_the_run => Link::Gap,
             Some(tip) if tip != parent => Link::Fork(parent),
             _ => Link::Next,
         }
@@ -135,10 +137,7 @@ impl Checkpoint {
             self.base = Some(block.parent);
         }
         self.unfinalized.push(block.id);
-        // A finalized slot that is not on this branch says nothing for the blocks below it: the
-        // branch may be the one that lost.
-        let final_slot = block.finalized_slot.min(block.id.slot);
-        if let Some(position) = self.unfinalized.iter().position(|id| id.slot == final_slot) {
+        if let Some(position) = self.unfinalized.iter().position(|&id| block.finalizes(id)) {
             self.root = self.unfinalized.drain(..=position).next_back();
         }
     }

@@ -71,6 +71,9 @@ pub trait Datasource: Send + Sync {
     fn parses_in_its_task(&self) -> bool {
         false
     }
+
+    /// Called when a run of its pipeline is over, even one that failed before it read anything.
+    fn run_ended(&self) {}
 }
 
 /// Names a datasource to filters and in messages.
@@ -117,6 +120,16 @@ impl Update {
             Self::AccountDeletion(_) => UpdateType::AccountDeletion,
             Self::BlockDetails(_) => UpdateType::BlockDetails,
         }
+    }
+
+    /// Whether it is a transaction that ran, but whose inner instructions or logs the node did not
+    /// give. One with no meta at all reads as such a transaction.
+    ///
+    /// A failed transaction never counts, since one that could not be loaded has neither.
+    pub fn is_incomplete(&self) -> bool {
+        let Self::Transaction(update) = self else { return false };
+        let meta = &update.meta;
+        meta.status.is_ok() && (meta.inner_instructions.is_none() || meta.log_messages.is_none())
     }
 
     /// The slot in which it happened.

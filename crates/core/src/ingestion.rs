@@ -192,7 +192,7 @@ impl Ingestion {
             while let Some((step, _)) = receiver.recv().await {
                 let event = match step {
                     Step::Apply(block, _) => Event::Block(Arc::new(block)),
-                    Step::UndoAbove(ancestor, _) => Event::UndoAbove(ancestor),
+                    Step::Undo(fork) => Event::UndoAbove(fork.ancestor),
                 };
                 for outlet in &mut self.outlets {
                     outlet.send(event.clone(), self.buffer_size).await;
@@ -336,6 +336,13 @@ impl Datasource for Subscriber {
     fn block_source(&self) -> Option<Arc<dyn BlockSource>> {
         self.0.needs.feeds_a_pipeline.store(true, Relaxed);
         Some(self.0.clone())
+    }
+
+    fn run_ended(&self) {
+        // A reader that still holds the lock closes the inbox itself.
+        if let Ok(mut events) = self.0.events.try_lock() {
+            events.close();
+        }
     }
 }
 

@@ -25,7 +25,15 @@ const MAX_UNFINALIZED: usize = 4_096;
 /// One thing for the pipeline to do, and where the chain stands once it is done.
 pub(crate) enum Step {
     Apply(Block, Option<Checkpoint>),
-    UndoAbove(BlockId, Checkpoint),
+    Undo(Fork),
+}
+
+/// Blocks that were applied, and have lost to another branch.
+pub(crate) struct Fork {
+    /// The newest block that both branches share.
+    pub(crate) ancestor: BlockId,
+    pub(crate) last_lost_slot: u64,
+    pub(crate) checkpoint: Checkpoint,
 }
 
 pub(crate) struct Linker {
@@ -99,10 +107,8 @@ impl Linker {
         gap_below: Option<u64>,
     ) -> CarbonResult<Pause> {
         let (sender, receiver) = mpsc::channel(1);
-        let request = BlockRequest {
-            from_slot: self.checkpoint.resume_slot(),
-            interest: self.interest.clone(),
-        };
+        let mut request = BlockRequest::new(self.interest.clone());
+        request.from_slot = self.checkpoint.resume_slot();
         let forward =
             self.forward(receiver, matches!(source.chain(), Chain::Vouched(_)), gap_below);
         tokio::pin!(forward);
@@ -147,8 +153,10 @@ impl Linker {
                 Link::Gap => return Ok(Pause::Gap(lineage)),
                 Link::Next => {}
                 Link::Fork(ancestor) => {
+                    let last_lost_slot = self.checkpoint.tip().unwrap_or(ancestor).slot;
                     self.checkpoint.rewind(ancestor);
-                    self.send(Step::UndoAbove(ancestor, self.checkpoint.clone())).await?;
+                    let checkpoint = self.checkpoint.clone();
+                    self.send(Step::Undo(Fork { ancestor, last_lost_slot, checkpoint })).await?;
                 }
             }
             self.checkpoint.advance(&lineage);

@@ -2,7 +2,7 @@
 
 /// Defines the pipe and its trait for one such update. Carbon's API gives each its own pair.
 macro_rules! plain_pipe {
-    ($pipe:ident, $pipes:ident, $update:ty) => {
+    ($pipe:ident, $pipes:ident, $update:ty $(, $($own_methods:tt)+)?) => {
         use $crate::{error::CarbonResult, filter::Filter, processor::Processor};
 
         #[doc = concat!("A pipe of [`", stringify!($update), "`] with any processor.")]
@@ -13,6 +13,8 @@ macro_rules! plain_pipe {
 
             /// The filters that guard this pipe.
             fn filters(&self) -> &[Box<dyn Filter + 'static>];
+
+            $($($own_methods)+)?
 
             /// Flushes the processor.
             async fn flush(&mut self) -> CarbonResult<()> {

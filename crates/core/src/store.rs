@@ -1,6 +1,6 @@
 //! The contract between a pipeline and the database that it commits to.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use async_trait::async_trait;
 
@@ -44,6 +44,12 @@ pub trait Store: Send + Sync {
         }
     }
 
+    /// Forgets all staged rows, since the run has ended without committing `slots`. A later run
+    /// reads those again.
+    fn discard_uncommitted(&mut self, slots: &BTreeSet<u64>) {
+        slots.iter().for_each(|&slot| self.discard(slot));
+    }
+
     /// Writes the staged rows and `progress` in one transaction. Safe to repeat.
     ///
     /// # Errors
@@ -53,6 +59,22 @@ pub trait Store: Send + Sync {
 
     /// Undoes the committed blocks above `checkpoint`'s tip and saves it, in one transaction.
     async fn rollback(&mut self, checkpoint: &Checkpoint) -> CarbonResult<()>;
+
+    /// Removes what a [link](crate::pipeline::PipelineLink) fed of `slots`, which lost a fork.
+    ///
+    /// # Errors
+    ///
+    /// Fails if some of that cannot be undone.
+    async fn remove_fed(&mut self, slots: RangeInclusive<u64>) -> CarbonResult<()> {
+        let (first, last) = slots.into_inner();
+        log::error!(
+            "this store cannot undo a linked pipeline's fork, so it keeps any rows of slots {first} to {last}"
+        );
+        Ok(())
+    }
+
+    /// Notes that the run was told to stop, or failed, before its sources had ended.
+    fn stopped_early(&mut self) {}
 }
 
 /// What a commit covers.

@@ -50,6 +50,14 @@ impl TransactionMetadata {
         keys.chain(&loaded.writable).chain(&loaded.readonly).nth(index.into())
     }
 
+    /// Whether `key` is among its keys, or may be, since the node did not resolve its lookups.
+    pub fn may_name(&self, key: &Pubkey) -> bool {
+        let loaded = &self.meta.loaded_addresses;
+        let lookups = self.message.address_table_lookups().unwrap_or_default();
+        let keys = [self.message.static_account_keys(), &loaded.writable, &loaded.readonly];
+        (!lookups.is_empty() && loaded.is_empty()) || keys.iter().any(|keys| keys.contains(key))
+    }
+
     /// The key at `index`, with the roles that the transaction gives it.
     pub fn account_meta(&self, index: u8) -> Option<AccountMeta> {
         let pubkey = *self.account_key(index)?;

@@ -10,6 +10,10 @@ impl Interest {
             && match subject {
                 Subject::Account(_, account) => self.wants_owner(&account.owner),
                 Subject::Instruction(nested) => self.wants_program(&nested.instruction.program_id),
+                // Any program that it names may have been called.
+                Subject::Transaction(metadata) if metadata.meta.inner_instructions.is_none() => {
+                    self.programs().is_none_or(|all| all.iter().any(|it| metadata.may_name(it)))
+                }
                 Subject::Transaction(metadata) => {
                     let calls = trace::calls(metadata);
                     let indexes = calls.iter().map(|call| call.instruction.program_id_index);

@@ -65,6 +65,7 @@ impl Default for PipelineBuilder {
                 stall_timeout: DEFAULT_STALL_TIMEOUT,
                 stops_on_source_failure: false,
                 store: None,
+                uncommitted_slots: Default::default(),
                 cursor: "main".into(),
                 shutdown_timeout: DEFAULT_SHUTDOWN_TIMEOUT,
                 signals: Signals::default(),

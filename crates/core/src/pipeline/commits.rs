@@ -88,6 +88,7 @@ impl Uncommitted {
                 self.rests_until =
                     Some(tokio::time::Instant::now() + MAX_REST.min(took * REST_AFTER_COMMIT));
             }
+            pipeline.additions.uncommitted_slots.retain(|&slot| Some(slot) == unfinished);
         }
         scope.monitor.progress.send_if_modified(|now| {
             // Plain updates of the unfinished slot were counted as processed, and are now discarded.

@@ -212,6 +212,7 @@ impl Pipeline {
             .chain(self.transaction_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
             .chain(self.additions.record_pipes.iter_mut().map(|pipe| pipe.rollback(slot)))
             .chain(self.additions.update_pipes.iter_mut().map(|pipe| pipe.undo(slot)))
+            .chain(self.additions.routes.iter_mut().map(|route| route.processor.undo(slot)))
             .collect();
         for hook in hooks {
             hook.await?;

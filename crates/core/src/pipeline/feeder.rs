@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    ops::RangeInclusive,
     sync::{Arc, PoisonError},
 };
 
@@ -18,6 +19,12 @@ use crate::{
     monitor::Queue,
     processor::Processor,
 };
+
+tokio::task_local! {
+    /// The slots that lost, while a pipeline tells its processors of a fork. `rollback` is given
+    /// only the last kept slot, and a fed pipeline's store must not remove more than was lost.
+    pub(super) static LOST_SLOTS: RangeInclusive<u64>;
+}
 
 /// The bounded sending half of a pipeline, from
 /// [`build_with_feeder`](super::PipelineBuilder::build_with_feeder). Clones feed the same one.
@@ -49,7 +56,7 @@ pub struct PipelineFeeder {
 }
 
 /// A feeder for use inside another pipeline: as its processor of updates or failures, or within a
-/// processor of your own, which must then pass on `flush`.
+/// processor of your own, which must then pass on `flush` and `rollback`.
 ///
 /// A shutdown leaves the fed pipeline open until its links are dropped, so stages drain in order.
 /// The feeding pipeline commits only what the fed one has finished. So run the two at once, and
@@ -74,6 +81,8 @@ pub(super) enum Fed {
     Update(Update),
     /// Answered once everything before it is committed.
     Barrier(oneshot::Sender<()>),
+    /// Answered once these slots are undone.
+    Undo(RangeInclusive<u64>, oneshot::Sender<()>),
 }
 
 /// The receiving half.
@@ -88,6 +97,11 @@ impl Feed {
         let ((sender, queue), links) = (Queue::new(capacity), Arc::default());
         let feed = Self { queue, draining: draining.clone(), links: Arc::clone(&links) };
         (feed, PipelineFeeder { queue: sender, draining, links })
+    }
+
+    /// Whether nothing is queued and no link can add more.
+    pub(super) fn is_spent(&self) -> bool {
+        self.queue.len() == 0 && self.links.receiver_count() == 0
     }
 
     /// Safe to cancel.
@@ -161,9 +175,25 @@ impl PipelineLink {
     ///
     /// Fails if it ends first.
     pub async fn finish(&self) -> CarbonResult<()> {
+        self.ask(Fed::Barrier).await
+    }
+
+    /// Passes on the fork that this pipeline is undoing, and waits until the fed one has undone it.
+    /// Call it in [`Processor::rollback`].
+    ///
+    /// # Errors
+    ///
+    /// Fails if the fed pipeline ends first, or if it is called anywhere else.
+    pub async fn undo(&self) -> CarbonResult<()> {
+        let lost = LOST_SLOTS.try_with(Clone::clone);
+        let lost = lost.map_err(|_| Error::Custom("no fork is being undone".into()))?;
+        self.ask(|done| Fed::Undo(lost, done)).await
+    }
+
+    async fn ask(&self, request: impl FnOnce(oneshot::Sender<()>) -> Fed) -> CarbonResult<()> {
         let (done, answer) = oneshot::channel();
-        // A refused barrier is dropped, which the answer shows.
-        let _ = self.feeder.queue.send(Fed::Barrier(done)).await;
+        // A refused request is dropped, which the answer shows.
+        let _ = self.feeder.queue.send(request(done)).await;
         answer
             .await
             .map_err(|_| Error::Custom("a fed pipeline ended before the one that feeds it".into()))
@@ -177,6 +207,10 @@ impl Processor<Update> for PipelineLink {
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.finish().await
+    }
+
+    async fn rollback(&mut self, _: u64) -> CarbonResult<()> {
+        PipelineLink::undo(self).await
     }
 }
 
@@ -198,6 +232,10 @@ impl Processor<Failure> for PipelineLink {
 
     async fn flush(&mut self) -> CarbonResult<()> {
         self.finish().await
+    }
+
+    async fn rollback(&mut self, _: u64) -> CarbonResult<()> {
+        PipelineLink::undo(self).await
     }
 }
 

@@ -43,7 +43,7 @@ mod shutdown;
 mod sources;
 mod switch;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use tokio_util::sync::CancellationToken;
 
@@ -116,6 +116,8 @@ struct Additions {
     stall_timeout: Duration,
     stops_on_source_failure: bool,
     store: Option<Box<dyn Store>>,
+    /// The slots that pipes have seen since the store's last commit.
+    uncommitted_slots: BTreeSet<u64>,
     cursor: String,
     shutdown_timeout: Duration,
     signals: Signals,
@@ -138,6 +140,8 @@ impl Pipeline {
     /// registration. For a transaction, instruction pipes come first, then transaction pipes, then
     /// record pipes, then update pipes.
     ///
+    /// After a failure it may be run again: what was staged but not committed is read anew.
+    ///
     /// # Errors
     ///
     /// Fails if a source failed or panicked (once the others have ended), if a shutdown ran out of
@@ -148,7 +152,7 @@ impl Pipeline {
         let control = &owner.0.0;
         control.monitor.start(self.pipe_names(), self.additions.stall_timeout);
         control.enter(Stage::Running);
-        let outcome = self.run_with_exporters(&control.monitor.prefix()).await;
+        let outcome = Running(self).0.run_with_exporters(&control.monitor.prefix()).await;
         if let Err(error) = &outcome {
             control.note_failure(error.cause_text());
         }
@@ -181,5 +185,22 @@ impl Pipeline {
         }
         log::info!("{tag}pipeline shutdown complete.");
         outcome
+    }
+}
+
+/// Tidies up when a run ends, also if its future is dropped.
+struct Running<'a>(&'a mut Pipeline);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let Self(pipeline) = self;
+        let slots = std::mem::take(&mut pipeline.additions.uncommitted_slots);
+        if let (Some(store), Some(first)) = (&mut pipeline.additions.store, slots.first()) {
+            store.discard_uncommitted(&slots);
+            pipeline.roll_back_filters(first.saturating_sub(1));
+        }
+        for (_, source) in &pipeline.datasources {
+            source.run_ended();
+        }
     }
 }

@@ -36,8 +36,13 @@ impl Plan {
         // Each kind of pipe counts only for the kind of update that it takes.
         let on_transactions =
             plan.instructions.iter().chain(&plan.transactions).chain(&plan.records);
-        let deletions = pipeline.account_deletion_pipes.iter().map(|p| undecoded(p.filters()));
-        let deletions = deletions.map(|wanted| Interest::all().with_slots(wanted.slots()));
+        let deletions = pipeline.account_deletion_pipes.iter().map(|pipe| {
+            let wanted = Interest::all().with_slots(undecoded(pipe.filters()).slots());
+            match pipe.watched_owners() {
+                Some(owners) => wanted.with_owners(owners),
+                None => wanted,
+            }
+        });
         let blocks = pipeline.block_details_pipes.iter().map(|p| undecoded(p.filters()));
         let on_the_rest = (plan.accounts.iter().cloned())
             .chain(deletions)

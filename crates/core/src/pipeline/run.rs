@@ -5,6 +5,7 @@
 //! failure that would leave a hole in the store.
 
 use std::{
+    ops::RangeInclusive,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -15,11 +16,11 @@ use tokio::{task::JoinSet, time::sleep_until};
 use super::{
     Pipeline, ShutdownStrategy,
     commits::Uncommitted,
-    feeder::{Fed, Feed},
+    feeder::{Fed, Feed, LOST_SLOTS},
     meters,
     plan::Plan,
     shutdown::Shutdown,
-    sources::{Arrival, Offer, Sources},
+    sources::{Arrival, GRACE, Offer, Sources},
 };
 use crate::{
     block::Chain,
@@ -46,7 +47,24 @@ pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonRe
     let _stop_jobs = scope.ended.clone().drop_guard();
 
     let (plans, offers) = plan_sources(pipeline);
-    let checkpoint = open_store(pipeline, &offers).await?;
+    let may_drain = pipeline.datasources.iter().any(|(_, source)| source.drains_on_shutdown());
+    let stopped_with_nothing_owed = async {
+        shutdown.stopping.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+        !may_drain && feed.as_ref().is_none_or(Feed::is_spent)
+    };
+    let checkpoint = tokio::select! {
+        biased;
+        opened = open_store(pipeline, &offers) => opened?,
+        true = stopped_with_nothing_owed => {
+            note_early_stop(pipeline);
+            return Ok(());
+        }
+        () = async { tokio::join!(shutdown.aborted.cancelled(), tokio::time::sleep(GRACE)).0 } => {
+            let cause = "the shutdown timed out or was aborted while the store was opening";
+            return Err(Error::FailedToReceiveUpdates(cause.into()));
+        }
+    };
     let has_blocks = offers.iter().any(|offer| offer.blocks.is_some());
     let sources = Sources::spawn(pipeline, feed, offers, &checkpoint, &shutdown, &mut helpers);
     let mut run = Run {
@@ -85,6 +103,10 @@ pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonRe
     }
     let sources_outcome = run.sources.join().await;
     helpers.shutdown().await;
+    let was_stopped = shutdown.is_requested() || shutdown.stopping.is_cancelled();
+    if was_stopped || sources_outcome.is_err() {
+        note_early_stop(run.pipeline);
+    }
     match (outcome, sources_outcome) {
         (Err(error), Err(of_sources)) => Err(both(&error, &of_sources)),
         (outcome, sources_outcome) => outcome.and(sources_outcome),
@@ -200,8 +222,14 @@ impl Run<'_> {
                         .await?;
                     self.sources.monitors[source].delivered(slot, count);
                 }
-                Some(Arrival::Step(Step::UndoAbove(ancestor, checkpoint), _)) => {
-                    self.undo_above(ancestor.slot, &checkpoint).await?;
+                Some(Arrival::Step(Step::Undo(fork), _)) => {
+                    let lost = fork.ancestor.slot.saturating_add(1)..=fork.last_lost_slot;
+                    self.undo(lost, Some(&fork.checkpoint)).await?;
+                }
+                Some(Arrival::Fed(Fed::Undo(lost, done))) => {
+                    self.undo(lost, None).await?;
+                    // The pipeline that asked may have been aborted since.
+                    let _ = done.send(());
                 }
                 Some(Arrival::Fed(Fed::Update(update))) => {
                     self.apply(update.slot(), [update].into_iter(), None, &feeder, &plans.other)
@@ -241,6 +269,9 @@ impl Run<'_> {
         let count = updates.len() as u64;
         self.in_hand = updates.len();
         meters::RECEIVED.inc_by(count);
+        if self.pipeline.additions.store.is_some() {
+            self.pipeline.additions.uncommitted_slots.insert(slot);
+        }
         let mut is_state_only = count > 0;
         for update in updates {
             is_state_only &= matches!(update, Update::Account(_) | Update::AccountDeletion(_));
@@ -305,7 +336,13 @@ impl Run<'_> {
         }
     }
 
-    async fn undo_above(&mut self, slot: u64, checkpoint: &Checkpoint) -> CarbonResult<()> {
+    /// A fork that came through a link has no checkpoint.
+    async fn undo(
+        &mut self,
+        lost: RangeInclusive<u64>,
+        checkpoint: Option<&Checkpoint>,
+    ) -> CarbonResult<()> {
+        let slot = lost.start().saturating_sub(1);
         let tag = self.scope.monitor.prefix();
         log::warn!("{tag}the chain switched forks: the blocks above slot {slot} were abandoned");
         self.commit(None).await?;
@@ -316,8 +353,17 @@ impl Run<'_> {
             .send_modify(|now| (now.slot, now.committed_slot) = (Some(slot), Some(slot)));
         self.pipeline.roll_back_filters(slot);
         if let Some(store) = &mut self.pipeline.additions.store {
-            store.rollback(checkpoint).await?;
+            match checkpoint {
+                Some(checkpoint) => store.rollback(checkpoint).await?,
+                None => store.remove_fed(lost.clone()).await?,
+            }
         }
-        self.pipeline.roll_back_pipes(slot).await
+        LOST_SLOTS.scope(lost, self.pipeline.roll_back_pipes(slot)).await
+    }
+}
+
+fn note_early_stop(pipeline: &mut Pipeline) {
+    if let Some(store) = &mut pipeline.additions.store {
+        store.stopped_early();
     }
 }

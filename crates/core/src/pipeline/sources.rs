@@ -30,7 +30,7 @@ const QUEUED_BLOCKS: usize = 2;
 /// A batch is held beside the channel, and is at most a quarter of its size.
 const MAX_BATCH: usize = 256;
 /// How long a source that has no backlog may go on sending after it was told to stop.
-const GRACE: Duration = Duration::from_secs(1);
+pub(super) const GRACE: Duration = Duration::from_secs(1);
 
 /// What to ask of a datasource, and its blocks if it offers them.
 pub(super) struct Offer {

@@ -112,3 +112,17 @@ async fn a_subscribed_pipeline_gets_what_it_needs_or_an_error() {
         .unwrap_err();
     assert!(error.contains("build the pipeline before"), "{error}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_subscribed_pipeline_that_fails_before_it_reads_stops_it() {
+    let mut ingestion = Ingestion::new(Arc::new(source(1..=4)));
+    let mut other = ingestion.subscribe();
+    let builder = Pipeline::builder().datasource(ingestion.subscribe());
+    let mut pipeline = builder.block_details(Recorder::default()).build().unwrap();
+    let run = start(ingestion);
+    pipeline.channel_buffer_size = 0;
+    pipeline.run().await.unwrap_err();
+
+    timeout(Duration::from_secs(60), run).await.unwrap().unwrap().unwrap();
+    assert!(other.recv().await.unwrap_err().to_string().contains("stopped early"));
+}

@@ -6,6 +6,7 @@ mod checkpoint;
 mod concurrent;
 mod failures;
 mod filters;
+mod forks;
 mod ingestion;
 mod interest;
 mod lifecycle;

@@ -20,6 +20,8 @@ pub struct KnownLayout {
     pub program: Pubkey,
     /// The program's name, in this version.
     pub program_name: Name,
+    /// The same for all layouts of one version of the program, and for no others.
+    pub version: usize,
     /// The layout itself.
     pub layout: Layout,
 }

@@ -75,6 +75,9 @@ pub enum Content {
     Undecoded(Undecoded),
     /// The node's record of this call is incomplete: its logs are cut or absent, so events may be
     /// lost, or the call itself shows only in the logs.
+    ///
+    /// With an empty path, the node gave neither inner instructions nor whole logs, so any call
+    /// that another program made of this one may be lost.
     LogsCutShort,
 }
 
@@ -201,6 +204,29 @@ impl<'a> Walk<'a> {
                 && self.event_of(position).is_none()
             {
                 self.push(program, &call.path, 0, Origin::Call, Content::LogsCutShort, (&[], None));
+            }
+        }
+        let logs_show_every_call = meta.log_messages.is_some() && !cursor.is_cut_short();
+        if meta.status.is_ok() && meta.inner_instructions.is_none() && !logs_show_every_call {
+            self.push_programs_that_may_have_been_called();
+        }
+    }
+
+    fn push_programs_that_may_have_been_called(&mut self) {
+        for &program in self.decoder.programs.keys() {
+            if self.transaction.may_name(&program) {
+                // The address tells the rows of one transaction apart, whichever programs are read.
+                let [first, second, third, fourth, ..] = program.to_bytes();
+                let ordinal = u32::from_le_bytes([first, second, third, fourth]);
+                let path = CallPath::default();
+                self.push(
+                    program,
+                    &path,
+                    ordinal,
+                    Origin::Call,
+                    Content::LogsCutShort,
+                    (&[], None),
+                );
             }
         }
     }

@@ -37,6 +37,7 @@ impl Version {
                 id,
                 program: address,
                 program_name: program.name.clone(),
+                version: first_id,
                 layout,
             })
         };
