@@ -19,19 +19,22 @@ use serde::{
 use serde_json::json;
 use solana_account::Account;
 use solana_account_decoder_client_types::UiAccountEncoding;
+use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 use solana_rpc_client_types::config::RpcProgramAccountsConfig;
 use tempfile::SpooledTempFile;
 use tokio::sync::mpsc::{self, Sender};
 
 use crate::{
-    Outbox, Rpc, RpcError,
+    AccountPages, Outbox, Rpc, RpcError,
     reader::text::{Base64, Parsed},
     transport::{Answer, Buffers, Class, Envelope, Failure},
 };
 
 const REPLY_BYTES_IN_MEMORY: usize = 4 << 20;
 const ACCOUNTS_IN_FLIGHT: usize = 16;
+/// The most that `getMultipleAccounts` takes.
+const ADDRESSES_PER_REQUEST: usize = 100;
 
 /// An account with its address, in `base64` encoding.
 #[derive(Deserialize)]
@@ -110,12 +113,24 @@ pub(crate) struct Context {
     pub(crate) slot: u64,
 }
 
+/// A reply, less its accounts.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Outline {
+    context: Context,
+    #[serde(rename = "value")]
+    _accounts: IgnoredAny,
+    page_key: Option<IgnoredAny>,
+}
+
 struct Spool;
 
 impl Answer for Spool {
     type Body = SpooledTempFile;
     type Value = ProgramAccounts;
     const ROOM: u64 = 256;
+    /// A node builds the whole reply before it sends a byte.
+    const PATIENCE: u32 = 10;
 
     fn body(&self, _: &Buffers) -> SpooledTempFile {
         SpooledTempFile::new(REPLY_BYTES_IN_MEMORY)
@@ -123,8 +138,10 @@ impl Answer for Spool {
 
     fn read(&self, mut reply: SpooledTempFile) -> Result<ProgramAccounts, Failure> {
         reply.rewind().map_err(|error| Failure::new(Class::Refused, RpcError::from(error)))?;
-        let outline: WithContext<IgnoredAny> =
-            Envelope::open(serde_json::from_reader(BufReader::new(&mut reply)))?;
+        let outline: Outline = Envelope::open(serde_json::from_reader(BufReader::new(&mut reply)))?;
+        if outline.page_key.is_some() {
+            return Err(Failure::of_partial_reply());
+        }
         Ok(ProgramAccounts { slot: outline.context.slot, reply })
     }
 }
@@ -141,6 +158,37 @@ impl ProgramAccounts {
         config: &RpcProgramAccountsConfig,
     ) -> Result<Self, RpcError> {
         rpc.ask("getProgramAccounts", Self::params(program, config), Spool).await
+    }
+
+    /// Sends every account of `program` that `config` selects, and returns a slot that none of them
+    /// is older than. If the node refuses to give them in one reply, they are read in pages.
+    ///
+    /// # Errors
+    ///
+    /// As [`fetch`](Self::fetch) and [`send`](Self::send).
+    pub async fn send_whole_or_in_pages(
+        rpc: &Rpc,
+        program: &Pubkey,
+        config: &RpcProgramAccountsConfig,
+        outbox: &Outbox,
+    ) -> CarbonResult<u64> {
+        let refusal = match Self::fetch(rpc, program, config).await {
+            Ok(reply) => {
+                let slot = reply.slot();
+                return reply.send(outbox).await.map(|_| slot);
+            }
+            Err(error) if error.code().is_some() => error,
+            Err(error) => return Err(error.into()),
+        };
+        let mut pages = AccountPages::new(rpc.clone(), program, config);
+        let mut oldest_slot = u64::MAX;
+        while let Some(page) = pages.next().await.map_err(|error| error.context(&refusal))? {
+            oldest_slot = oldest_slot.min(page.slot);
+            for account in page.accounts {
+                outbox.send(account).await?;
+            }
+        }
+        Ok(oldest_slot)
     }
 
     /// The parameters of `getProgramAccounts` or `programSubscribe`, for [`KeyedAccount`]s.
@@ -179,6 +227,44 @@ impl ProgramAccounts {
         }
         reading.await.map_err(|panic| RpcError::new(panic.to_string()))??;
         Ok(count)
+    }
+}
+
+impl Rpc {
+    /// The finalized state of each of `addresses`, from a node that has finalized `least_slot`. One
+    /// that does not exist has no lamports.
+    ///
+    /// # Errors
+    ///
+    /// As [`call`](Self::call).
+    pub async fn finalized_accounts(
+        &self,
+        addresses: &[Pubkey],
+        least_slot: u64,
+    ) -> Result<Vec<AccountUpdate>, RpcError> {
+        let options = json!({
+            "encoding": "base64",
+            "commitment": CommitmentConfig::finalized().commitment,
+            "minContextSlot": least_slot,
+        });
+        let mut updates = Vec::new();
+        for addresses in addresses.chunks(ADDRESSES_PER_REQUEST) {
+            let texts: Vec<_> = addresses.iter().map(ToString::to_string).collect();
+            let reply: WithContext<Vec<Option<AccountJson>>> =
+                self.call("getMultipleAccounts", json!([texts, options])).await?;
+            if reply.value.len() != addresses.len() || reply.context.slot < least_slot {
+                return Err(RpcError::new("getMultipleAccounts did not answer what was asked"));
+            }
+            updates.extend(addresses.iter().zip(reply.value).map(|(&pubkey, json)| {
+                AccountUpdate {
+                    pubkey,
+                    account: json.map(Into::into).unwrap_or_default(),
+                    slot: reply.context.slot,
+                    transaction_signature: None,
+                }
+            }));
+        }
+        Ok(updates)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The transactions that name some addresses, slot by slot and oldest first.
 
-use std::{collections::HashSet, ops::RangeInclusive, time::Duration};
+use std::{collections::HashSet, time::Duration};
 
 use async_trait::async_trait;
 use carbon_core::{
@@ -13,7 +13,10 @@ use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 use tokio::sync::mpsc::Sender;
 
-use crate::{Backlog, Listed, Position, Rpc, RpcError, Signatures, SlotBatcher, Transactions};
+use crate::{
+    Backlog, FinalRange, FinalRanges, Listed, Position, Rpc, RpcError, Signatures, SlotBatcher,
+    Transactions,
+};
 
 /// Each poll reads at least one page, of which little is new.
 const PAGE_AT_THE_TIP: usize = 100;
@@ -67,7 +70,8 @@ impl AddressHistory {
         Self { concurrency: transactions.max(1), ..self }
     }
 
-    /// Sets how often new signatures are asked for, at the tip.
+    /// Sets how often new signatures are asked for, at the tip. A slot is listed this long after it
+    /// became final, so that the node's index has it.
     #[must_use]
     pub fn poll_every(self, poll_interval: Duration) -> Self {
         Self { poll_interval, ..self }
@@ -82,19 +86,19 @@ impl AddressHistory {
     async fn list(
         &self,
         rpc: Rpc,
-        slots: RangeInclusive<u64>,
-        tip: u64,
+        FinalRange { slots, tip }: &FinalRange,
         page_size: usize,
     ) -> Result<Vec<Backlog>, RpcError> {
+        rpc.wait_until_indexed(*tip).await?;
         let mut backlogs = Vec::new();
         for &address in &self.addresses {
             let listing =
                 Signatures::new(rpc.clone(), address, self.commitment).page_size(page_size);
-            backlogs.push(listing.not_behind(tip).backlog(slots.clone()).await?);
-        }
-        // A listing that runs out may have met the address's first transaction, or the node's.
-        if backlogs.iter().any(|it| !it.reached_start) {
-            rpc.check_depth(*slots.start()).await?;
+            let backlog = listing.not_behind(*tip).backlog(slots.clone()).await?;
+            if !backlog.reached_start {
+                rpc.check_index_depth(&address, *slots.start()).await?;
+            }
+            backlogs.push(backlog);
         }
         Ok(backlogs)
     }
@@ -136,24 +140,17 @@ impl AddressHistory {
 #[async_trait]
 impl BlockSource for AddressHistory {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
-        let mut next = request.from_slot.or(self.from_slot).unwrap_or(0);
+        let first_slot = request.from_slot.or(self.from_slot).unwrap_or(0);
         let transactions = Transactions::new(self.rpc.clone(), self.commitment, request.interest);
         let mut page_size = usize::MAX;
-        while next <= self.to_slot {
-            // Each round ends at a slot that is already final, so no slot is split between rounds.
-            let tip = self.rpc.slot(self.commitment).await?;
-            self.position.set_tip(tip);
-            if tip >= next {
-                let last = tip.min(self.to_slot);
-                let list = |rpc| self.list(rpc, next..=last, tip, page_size);
-                let backlogs = self.rpc.on_one_endpoint(list).await?;
-                page_size = PAGE_AT_THE_TIP;
-                self.send(backlogs, SlotBatcher::new(next..=last), &transactions, &sender).await?;
-                next = last.saturating_add(1);
-            }
-            if next <= self.to_slot {
-                tokio::time::sleep(self.poll_interval).await;
-            }
+        let mut ranges =
+            FinalRanges::new(self.rpc.clone(), first_slot..=self.to_slot, self.poll_interval);
+        while let Some(range) = ranges.next().await? {
+            self.position.set_tip(range.tip);
+            let backlogs =
+                self.rpc.on_one_endpoint(|rpc| self.list(rpc, &range, page_size)).await?;
+            page_size = PAGE_AT_THE_TIP;
+            self.send(backlogs, SlotBatcher::new(range.slots), &transactions, &sender).await?;
         }
         Ok(())
     }

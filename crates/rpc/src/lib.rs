@@ -4,9 +4,13 @@
 //! `docs/sources.md` has the rules. Without the default feature `client` there is only [`reader`].
 
 #[cfg(feature = "client")]
+mod account_pages;
+#[cfg(feature = "client")]
 mod accounts;
 #[cfg(feature = "client")]
 mod address_history;
+#[cfg(feature = "client")]
+mod address_index;
 #[cfg(feature = "client")]
 mod batcher;
 #[cfg(feature = "client")]
@@ -35,8 +39,10 @@ mod transport;
 
 #[cfg(feature = "client")]
 pub use self::{
+    account_pages::{AccountPage, AccountPages},
     accounts::{KeyedAccount, ProgramAccounts},
     address_history::AddressHistory,
+    address_index::{FinalRange, FinalRanges, is_reserved},
     batcher::SlotBatcher,
     blocks::{MILLISECOND_BUCKETS, RpcBlocks},
     lifeline::{Break, Lifeline, Reconnect},

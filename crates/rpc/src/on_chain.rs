@@ -21,6 +21,8 @@ use crate::{
 
 const METADATA_PROGRAM: Pubkey =
     Pubkey::from_str_const("ProgM6JCCvbYkfKqJYHePx4xxSUSqJp7rh8Lyv7nk7S");
+/// The first byte of a Program Metadata account. During an upload it is still a buffer's.
+const FINISHED_METADATA: u8 = 2;
 const LOADER: Pubkey = Pubkey::from_str_const("BPFLoaderUpgradeab1e11111111111111111111111");
 const MAX_IDL_BYTES: u64 = 32 << 20;
 
@@ -45,8 +47,9 @@ pub async fn on_chain_idl(rpc: &Rpc, program: &Pubkey) -> Result<String, RpcErro
     let malformed = |what: &str| RpcError::new(format!("the IDL of {program} on chain {what}"));
     let cut = || malformed("is cut short");
 
+    let uploaded = account(rpc, &metadata, &METADATA_PROGRAM).await?;
     let (compression, bytes) =
-        if let Some(entry) = account(rpc, &metadata, &METADATA_PROGRAM).await? {
+        if let Some(entry) = uploaded.filter(|it| it.data.first() == Some(&FINISHED_METADATA)) {
             let [_encoding, compression, _format, source] =
                 *entry.data.get(83..).and_then(<[u8]>::first_chunk).ok_or_else(cut)?;
             let content = sized(&entry.data, 87, 96).ok_or_else(cut)?;

@@ -19,6 +19,12 @@ impl RecentKeys {
         Self { slots: BTreeMap::new(), capacity: slots, hashers: Default::default() }
     }
 
+    /// Whether `slot` is below all that are remembered, and there is no room for it.
+    pub fn has_forgotten(&self, slot: u64) -> bool {
+        self.slots.len() >= self.capacity
+            && self.slots.keys().next().is_some_and(|&oldest| slot < oldest)
+    }
+
     /// Notes `key` in `slot`, and says whether it is new there.
     pub fn insert(&mut self, slot: u64, key: impl Hash) -> bool {
         let is_new = self

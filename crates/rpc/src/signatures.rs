@@ -1,6 +1,7 @@
 //! An address's signatures, newest first as nodes list them, or oldest first through a file.
 
 use std::{
+    cmp::Reverse,
     io::{self, Read, Seek, SeekFrom, Write},
     ops::RangeInclusive,
     time::Instant,
@@ -59,6 +60,11 @@ pub struct Signatures {
     until: Option<Signature>,
     min_context_slot: Option<u64>,
     expects_little: bool,
+    /// The slot of `before`, once a page has set it.
+    oldest_slot: Option<u64>,
+    /// Whether the node is told of `until`. One that has pruned it refuses that.
+    sends_until: bool,
+    has_met_until: bool,
 }
 
 impl Signatures {
@@ -74,6 +80,9 @@ impl Signatures {
             until: None,
             min_context_slot: None,
             expects_little: false,
+            oldest_slot: None,
+            sends_until: true,
+            has_met_until: false,
         }
     }
 
@@ -107,54 +116,106 @@ impl Signatures {
     ///
     /// As [`Rpc::call`].
     pub async fn next_page(&mut self) -> Result<Vec<Listed>, RpcError> {
-        let text = |signature: Option<Signature>| signature.map(|it| it.to_string());
-        let mut params = json!([self.address.to_string(), {
-            "commitment": self.commitment.commitment,
-            "limit": self.page_size,
-            "before": text(self.before),
-            "until": text(self.until),
-            "minContextSlot": self.min_context_slot,
-        }]);
-        let tries =
-            if std::mem::take(&mut self.expects_little) { 1 } else { EMPTY_PAGES_AT_THE_END };
-        for number in 0..tries {
-            if number > 0 {
-                tokio::time::sleep(self.rpc.retry().delay(number - 1)).await;
-            }
-            if number + 1 == EMPTY_PAGES_AT_THE_END {
-                // Surfpool takes this for a filter, and leaves out everything older.
-                params[1]["minContextSlot"].take();
-            }
-            let started = Instant::now();
-            let page: Vec<ListedJson> =
-                self.rpc.call("getSignaturesForAddress", params.clone()).await?;
-            SourceMonitor::current().alive();
-            let registry = MetricsRegistry::global();
-            registry
-                .counter("transaction_crawler_signatures_fetched_total", "Signatures listed")
-                .inc_by(page.len() as u64);
-            let time = "transaction_crawler_signatures_fetch_times_milliseconds";
-            registry
-                .histogram(time, "Time to list a page", &MILLISECOND_BUCKETS)
-                .record(started.elapsed().as_secs_f64() * 1e3);
-            let listed = |json: ListedJson| Listed {
-                signature: json.signature.0,
-                slot: json.slot,
-                index: json.transaction_index.map(Into::into),
-                failed: json.err.is_some(),
-            };
-            let page: Vec<_> = page.into_iter().map(listed).collect();
-            if let (Some(newest), Some(oldest)) = (page.first(), page.last()) {
-                if self.before.replace(oldest.signature) == Some(oldest.signature) {
-                    return Err(RpcError::new(
-                        "this node ignores `before`, so its history cannot be paged",
-                    ));
+        if self.has_met_until {
+            return Ok(Vec::new());
+        }
+        let mut page = self.ask_until_believed().await?;
+        // Old Faithful shuffles a page's epochs.
+        page.sort_by_key(|listed| Reverse(listed.slot));
+        // It also lists `until` itself.
+        if let Some(end) = page.iter().position(|it| Some(it.signature) == self.until) {
+            page.truncate(end);
+            self.has_met_until = true;
+        }
+        let (Some(newest), Some(oldest)) = (page.first(), page.last()) else { return Ok(page) };
+        if self.before.replace(oldest.signature) == Some(oldest.signature) {
+            return Err(RpcError::new(
+                "this node ignores `before`, so its history cannot be paged",
+            ));
+        }
+        if let Some(reached) = self.oldest_slot.replace(oldest.slot).filter(|&it| it < newest.slot)
+        {
+            return Err(RpcError::new(format!(
+                "this node listed slot {} after slot {reached}, so its history cannot be paged",
+                newest.slot
+            )));
+        }
+        self.min_context_slot = self.min_context_slot.max(Some(newest.slot));
+        Ok(page)
+    }
+
+    /// A page from a node that has reached `min_context_slot`, or the end.
+    async fn ask_until_believed(&mut self) -> Result<Vec<Listed>, RpcError> {
+        if std::mem::take(&mut self.expects_little) {
+            return self.ask(self.min_context_slot).await;
+        }
+        let retry = self.rpc.retry();
+        for round in 0..=retry.max_retries {
+            for number in 0..EMPTY_PAGES_AT_THE_END - 1 {
+                let page = self.ask(self.min_context_slot).await?;
+                if !page.is_empty() {
+                    return Ok(page);
                 }
-                self.min_context_slot = self.min_context_slot.max(Some(newest.slot));
+                tokio::time::sleep(retry.delay(round + number)).await;
+            }
+            // A page that comes only without the least slot is from a node that is behind it.
+            let page = self.ask(None).await?;
+            if page.is_empty() || self.min_context_slot.is_none() || self.is_surfpool().await {
                 return Ok(page);
             }
         }
-        Ok(Vec::new())
+        Err(RpcError::new(format!(
+            "this node's index of addresses stays behind slot {}",
+            self.min_context_slot.unwrap_or(0)
+        )))
+    }
+
+    /// Surfpool takes `minContextSlot` for a filter, and leaves out everything older.
+    async fn is_surfpool(&self) -> bool {
+        let version = self.rpc.call::<serde_json::Value>("getVersion", json!([])).await;
+        version.is_ok_and(|version| version.get("surfnet-version").is_some())
+    }
+
+    async fn ask(&mut self, min_context_slot: Option<u64>) -> Result<Vec<Listed>, RpcError> {
+        let started = Instant::now();
+        let page = match (self.call(min_context_slot).await, self.until) {
+            (Err(error), Some(until)) if error.is_unknown_signature() && self.sends_until => {
+                log::warn!(
+                    "the node does not know {until}, so the listing ends where its history does"
+                );
+                self.sends_until = false;
+                self.call(min_context_slot).await?
+            }
+            (page, _) => page?,
+        };
+        SourceMonitor::current().alive();
+        let registry = MetricsRegistry::global();
+        registry
+            .counter("transaction_crawler_signatures_fetched_total", "Signatures listed")
+            .inc_by(page.len() as u64);
+        let time = "transaction_crawler_signatures_fetch_times_milliseconds";
+        registry
+            .histogram(time, "Time to list a page", &MILLISECOND_BUCKETS)
+            .record(started.elapsed().as_secs_f64() * 1e3);
+        let listed = |json: ListedJson| Listed {
+            signature: json.signature.0,
+            slot: json.slot,
+            index: json.transaction_index.map(Into::into),
+            failed: json.err.is_some(),
+        };
+        Ok(page.into_iter().map(listed).collect())
+    }
+
+    async fn call(&self, min_context_slot: Option<u64>) -> Result<Vec<ListedJson>, RpcError> {
+        let text = |signature: Option<Signature>| signature.map(|it| it.to_string());
+        let params = json!([self.address.to_string(), {
+            "commitment": self.commitment.commitment,
+            "limit": self.page_size,
+            "before": text(self.before),
+            "until": text(self.until.filter(|_| self.sends_until)),
+            "minContextSlot": min_context_slot,
+        }]);
+        self.rpc.call("getSignaturesForAddress", params).await
     }
 
     /// Lists all that are in `slots`, to be taken oldest first. Memory stays flat at any length.

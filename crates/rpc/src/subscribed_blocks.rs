@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use carbon_core::{
-    block::{Block, BlockRequest, BlockSource, Chain},
+    block::{Block, BlockId, BlockRequest, BlockSource, Chain},
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
 };
@@ -12,7 +12,8 @@ use solana_commitment_config::CommitmentConfig;
 use tokio::sync::mpsc::Sender;
 
 use crate::{
-    Notice, Rpc, RpcError, Subscription, Websocket, reader::Reply, transport::at_least_confirmed,
+    Notice, Rpc, RpcError, Subscription, Websocket, blocks::Finality, reader::Reply,
+    transport::at_least_confirmed,
 };
 
 const BLOCKS_PER_FINALITY_CHECK: u64 = 8;
@@ -24,6 +25,14 @@ pub struct SubscribedBlocks {
     websocket: Websocket,
     rpc: Rpc,
     commitment: CommitmentConfig,
+}
+
+/// What is known to be final when a block comes.
+#[derive(Clone, Copy)]
+enum Finalized {
+    Itself,
+    Block(BlockId),
+    Unknown,
 }
 
 #[derive(Deserialize)]
@@ -50,18 +59,21 @@ impl BlockSource for SubscribedBlocks {
             "maxSupportedTransactionVersion": 1,
         }]);
         let mut subscription = Subscription::new(self.websocket.clone(), "blockSubscribe", params)?;
-        let (mut finalized, mut count) = (0, 0_u64);
+        let mut finality = Finalized::Unknown;
+        let mut count = 0_u64;
         loop {
             let Notice::Value { slot, json, .. } = subscription.next().await? else { continue };
             if self.commitment.is_finalized() {
-                finalized = slot;
+                finality = Finalized::Itself;
             } else if count.is_multiple_of(BLOCKS_PER_FINALITY_CHECK) {
-                finalized = self.rpc.slot(CommitmentConfig::finalized()).await?;
+                let slot = self.rpc.slot(CommitmentConfig::finalized()).await?;
+                let block = Finality::with_hash(&self.rpc, slot).await?.block;
+                finality = block.map_or(Finalized::Unknown, Finalized::Block);
             }
             count += 1;
             let interest = request.interest.clone();
             let read =
-                tokio::task::spawn_blocking(move || read(&json, slot, finalized, &interest)).await;
+                tokio::task::spawn_blocking(move || read(&json, slot, finality, &interest)).await;
             let read = read.unwrap_or_else(|panic| Err(panic.into()));
             // A block that the node failed to read shows as a gap below the next.
             if let Some(block) =
@@ -84,15 +96,20 @@ impl BlockSource for SubscribedBlocks {
 fn read(
     json: &RawValue,
     slot: u64,
-    finalized: u64,
+    finalized: Finalized,
     interest: &Interest,
 ) -> Result<Option<Block>, Box<dyn std::error::Error + Send + Sync>> {
     let Notification { block: Some(block) } = serde_json::from_str(json.get())? else {
         return Ok(None);
     };
     let reply = Reply::parse(block.get().as_bytes())?;
-    Ok(Some(Block::linked(
-        reply.lineage(slot, finalized).ok_or("it is not a block")?,
-        reply.updates(slot, interest)?,
-    )))
+    let lineage = |finalized_slot| reply.lineage(slot, finalized_slot).ok_or("it is not a block");
+    let lineage = match finalized {
+        Finalized::Itself => lineage(slot)?,
+        // A stream that lags behind finality may still be on a branch that has lost.
+        Finalized::Block(block) if block.slot < slot => lineage(0)?.with_finalized(block),
+        Finalized::Block(block) if block == lineage(0)?.id => lineage(slot)?,
+        Finalized::Block(_) | Finalized::Unknown => lineage(0)?,
+    };
+    Ok(Some(Block::linked(lineage, reply.updates(slot, interest)?)))
 }

@@ -88,12 +88,20 @@ impl Transactions {
                 }
                 other => other,
             };
-            updates
-                .map_err(reclassed)?
-                .ok_or_else(|| Failure::new(Class::Doubtful, "the result has no slot"))
+            let is_another =
+                |it: &Update| !matches!(it, Update::Transaction(it) if it.signature == signature);
+            match updates.map_err(reclassed)? {
+                None => Err(Failure::new(Class::Doubtful, "the result has no slot")),
+                Some(updates) if updates.iter().any(is_another) => {
+                    Err(Failure::new(Class::Doubtful, "the result is not that transaction"))
+                }
+                Some(updates) => Ok(updates),
+            }
         };
-        let fetched =
-            self.rpc.ask("getTransaction", json!([signature.to_string(), options]), read).await;
+        let params = json!([signature.to_string(), options]);
+        let incomplete =
+            |updates: &Vec<Update>| updates.iter().filter(|it| it.is_incomplete()).count();
+        let fetched = self.rpc.ask_for_whole("getTransaction", params, read, incomplete).await;
         let mut updates = fetched
             .map_err(|error| error.context(format_args!("cannot get transaction {signature}")))?;
         self.fetched.inc();

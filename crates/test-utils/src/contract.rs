@@ -15,7 +15,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{AnyData, Invocation, MockNode, Recorder, key, transaction};
+use crate::{AnyData, Invocation, MockNode, Quirk, Recorder, key, transaction};
 
 /// Only a source that hangs takes this long.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -36,6 +36,7 @@ pub struct Contract {
     endless: bool,
     offline: bool,
     unexecuted: bool,
+    quirks: &'static [Quirk],
 }
 
 /// A source at work on a node of its own.
@@ -97,6 +98,13 @@ impl Contract {
     #[must_use]
     pub fn unexecuted(self) -> Self {
         Self { unexecuted: true, ..self }
+    }
+
+    /// The node has these habits of real servers. Its chain ends with an empty block, since such a
+    /// stream shows that a block is whole only by going on.
+    #[must_use]
+    pub fn with_quirks(self, quirks: &'static [Quirk]) -> Self {
+        Self { quirks, ..self }
     }
 
     /// Runs the suite on sources that `make` gives.
@@ -214,17 +222,25 @@ impl Contract {
     fn node(&self) -> MockNode {
         let node = MockNode::start();
         node.fail_randomly(0.1, 1);
+        node.set_quirks(self.quirks);
         if self.subscription.is_none() {
-            populate(&node);
+            self.populate(&node);
         }
         node
+    }
+
+    fn populate(&self, node: &MockNode) {
+        populate(node);
+        if !self.quirks.is_empty() && !self.of_accounts {
+            node.produce(Self::SLOTS.end() + 1, []);
+        }
     }
 
     /// What the source owes. A live source's node is filled here, once it has subscribed.
     async fn expect_of(&self, node: &MockNode) -> Vec<Update> {
         if let Some((method, count)) = self.subscription {
             node.requested(method, count).await;
-            populate(node);
+            self.populate(node);
         }
         let mut expected: Vec<_> = if self.of_accounts {
             accounts().map(Update::Account).collect()

@@ -12,6 +12,8 @@ mod nats;
 #[cfg(feature = "node")]
 mod node;
 #[cfg(feature = "postgres")]
+mod pgbouncer;
+#[cfg(feature = "postgres")]
 mod postgres;
 #[doc(hidden)]
 pub mod real_data;
@@ -26,12 +28,10 @@ mod transactions;
 pub use self::nats::TestNats;
 #[cfg(feature = "grpc")]
 pub use self::node::{ReplayWindow, geyser_transactions};
-#[cfg(feature = "postgres")]
-pub use self::postgres::TestDatabase;
 #[cfg(feature = "node")]
 pub use self::{
     contract::Contract,
-    node::{Fault, MockNode, Request},
+    node::{Fault, MockNode, Quirk, Request},
 };
 pub use self::{
     fixtures::{
@@ -43,3 +43,5 @@ pub use self::{
     sources::{Replay, ScriptedBlocks, block_details, block_id},
     transactions::{Invocation, key, transaction},
 };
+#[cfg(feature = "postgres")]
+pub use self::{pgbouncer::TestPgBouncer, postgres::TestDatabase};

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 #[derive(Debug)]
 pub struct TestDatabase {
     folder: TempDir,
-    port: Option<u16>,
+    pub(crate) port: Option<u16>,
 }
 
 impl TestDatabase {
@@ -76,15 +76,7 @@ impl TestDatabase {
     ///
     /// If it fails.
     pub fn psql(&self, sql: &str) -> String {
-        let output = run(Command::new(program("psql")).args([
-            "-XAtq",
-            "-P",
-            "null=null",
-            "-c",
-            sql,
-            &self.target(),
-        ]));
-        output.lines().collect::<Vec<_>>().join("; ")
+        psql(&self.target(), sql)
     }
 
     /// The server's tables and rows, as SQL that [`restore`](Self::restore) takes.
@@ -138,11 +130,17 @@ impl Drop for TestDatabase {
     }
 }
 
+pub(crate) fn psql(url: &str, sql: &str) -> String {
+    let output =
+        run(Command::new(program("psql")).args(["-XAtq", "-P", "null=null", "-c", sql, url]));
+    output.lines().collect::<Vec<_>>().join("; ")
+}
+
 fn program(name: &str) -> PathBuf {
     Path::new(&env::var_os("CARBON_POSTGRES_BIN").unwrap_or_default()).join(name)
 }
 
-fn is_root() -> bool {
+pub(crate) fn is_root() -> bool {
     run(Command::new("id").arg("-u")).trim() == "0"
 }
 

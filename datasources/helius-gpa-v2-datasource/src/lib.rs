@@ -3,19 +3,15 @@
 use async_trait::async_trait;
 use carbon_core::{
     datasource::{Datasource, DatasourceId, Update, UpdateType},
-    error::{CarbonResult, Error},
+    error::CarbonResult,
     metrics::MetricsRegistry,
 };
+use carbon_rpc::{AccountPages, Outbox, timed};
 pub use carbon_rpc::{Endpoints, Rpc};
-use carbon_rpc::{KeyedAccount, Outbox, ProgramAccounts, timed};
-use serde::Deserialize;
 use solana_pubkey::Pubkey;
-use solana_rpc_client_types::{config::RpcProgramAccountsConfig, response::Response};
+use solana_rpc_client_types::config::RpcProgramAccountsConfig;
 use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
-
-const DEFAULT_PAGE: u32 = 1_000;
-const MAX_PAGE: u32 = 10_000;
 
 /// Which accounts to take.
 #[derive(Debug, Clone, Default)]
@@ -62,13 +58,6 @@ pub struct PagedSnapshot {
     config: HeliusGpaV2Config,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    accounts: Vec<KeyedAccount>,
-    pagination_key: Option<String>,
-}
-
 impl HeliusGpaV2Datasource {
     /// All of the program's accounts.
     pub fn new(helius_rpc_url: String, program_id: Pubkey) -> Self {
@@ -96,33 +85,24 @@ impl PagedSnapshot {
             MetricsRegistry::global()
                 .counter(&format!("helius_gpa_v2_{name}_total"), "Read from Helius")
         };
-        let mut params =
-            ProgramAccounts::params(&self.program_id, &self.config.program_accounts_config);
-        params[1]["limit"] = self.config.limit.unwrap_or(DEFAULT_PAGE).clamp(1, MAX_PAGE).into();
-        params[1]["changedSinceSlot"] = self.config.changed_since_slot.into();
-        if let Some(options) = params[1].as_object_mut() {
-            options.retain(|_, value| !value.is_null());
+        let selection = &self.config.program_accounts_config;
+        let mut pages = AccountPages::new(self.rpc.clone(), &self.program_id, selection);
+        if let Some(limit) = self.config.limit {
+            pages = pages.page_size(limit);
         }
-        loop {
-            let fetch = self.rpc.call::<Response<Page>>("getProgramAccountsV2", params.clone());
-            let Response { context, value: page } =
-                timed("helius_gpa_v2_fetch_duration_milliseconds", fetch).await?;
+        if let Some(slot) = self.config.changed_since_slot {
+            pages = pages.changed_since(slot);
+        }
+        while let Some(page) =
+            timed("helius_gpa_v2_fetch_duration_milliseconds", pages.next()).await?
+        {
             counter("pages_fetched").inc();
             counter("accounts_processed").inc_by(page.accounts.len() as u64);
             for account in page.accounts {
-                outbox.send(account.into_update(context.slot)).await?;
-            }
-            // A short or empty page is not the end.
-            match page.pagination_key {
-                None => return Ok(()),
-                Some(key) if params[1]["paginationKey"] == key => {
-                    return Err(Error::FailedToConsumeDatasource(
-                        "getProgramAccountsV2 gave the same page twice".into(),
-                    ));
-                }
-                Some(key) => params[1]["paginationKey"] = key.into(),
+                outbox.send(account).await?;
             }
         }
+        Ok(())
     }
 }
 

@@ -7,17 +7,23 @@ use carbon_core::{
     block::{Block, BlockRequest, BlockSource, Chain},
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
-    monitor::SourceMonitor,
 };
-use carbon_rpc::{Rpc, SlotBatcher};
+use carbon_rpc::{FinalRanges, Rpc, SlotBatcher, is_reserved};
 use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 use tokio::sync::mpsc::Sender;
 
 use crate::{HeliusGtfaConfig, HeliusGtfaFilters, SlotFilter, pages::Pages};
 
+/// Helius keeps only the last slots of these.
+const MEMO_PROGRAMS: [Pubkey; 2] = [
+    Pubkey::from_str_const("MemoSq4gqABAXKb96qnH8TysNcWxMyWCqXgDLGmfcHr"),
+    Pubkey::from_str_const("Memo1UhkJRfHyvLMcVucJwxXeuD728EqVDDwQDxFMNo"),
+];
+
 /// An address's finalized transactions, oldest first, and then the tip. It takes a request for each
-/// hundred, and needs no listing beforehand. Completeness rests on Helius's index.
+/// hundred, and needs no listing beforehand. Completeness rests on Helius's index, so it refuses the
+/// built-in programs and Memo, which that leaves out.
 #[derive(Debug, Clone)]
 pub struct HeliusHistory {
     rpc: Rpc,
@@ -51,7 +57,8 @@ impl HeliusHistory {
         Self { to_slot, ..self }
     }
 
-    /// Sets how often the tip is asked for.
+    /// Sets how often the tip is asked for. A slot is listed this long after it became final, so that
+    /// the index has it.
     #[must_use]
     pub fn poll_every(self, poll_interval: Duration) -> Self {
         Self { poll_interval, ..self }
@@ -61,16 +68,19 @@ impl HeliusHistory {
 #[async_trait]
 impl BlockSource for HeliusHistory {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
-        let (mut next, commitment) =
-            (request.from_slot.unwrap_or(self.from_slot), CommitmentConfig::finalized());
-        while next <= self.to_slot {
-            let tip = self.rpc.slot(commitment).await?;
-            SourceMonitor::current().saw_tip(tip);
-            if tip < next {
-                tokio::time::sleep(self.poll_interval).await;
-                continue;
-            }
-            let last = tip.min(self.to_slot);
+        if is_reserved(&self.address) || MEMO_PROGRAMS.contains(&self.address) {
+            let cause =
+                format!("Helius does not index {}; read whole blocks instead", self.address);
+            return Err(Error::FailedToConsumeDatasource(cause));
+        }
+        let first_slot = request.from_slot.unwrap_or(self.from_slot);
+        self.rpc.check_depth(first_slot).await?;
+        let commitment = CommitmentConfig::finalized();
+        let mut ranges =
+            FinalRanges::new(self.rpc.clone(), first_slot..=self.to_slot, self.poll_interval);
+        while let Some(range) = ranges.next().await? {
+            self.rpc.wait_until_indexed(range.tip).await?;
+            let (next, last) = range.slots.into_inner();
             let slots = SlotFilter { gte: Some(next), lte: Some(last), ..Default::default() };
             let filters = HeliusGtfaFilters { slot: Some(slots), ..Default::default() };
             let config =
@@ -86,10 +96,6 @@ impl BlockSource for HeliusHistory {
             }
             for block in batcher.finish() {
                 sender.send(block).await.map_err(Error::receiver_closed)?;
-            }
-            next = last.saturating_add(1);
-            if next <= self.to_slot {
-                tokio::time::sleep(self.poll_interval).await;
             }
         }
         Ok(())

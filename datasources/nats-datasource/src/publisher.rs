@@ -166,6 +166,9 @@ impl Tail {
         let mut after = self.checkpoint.clone();
         after.rewind(lineage.parent);
         after.advance(&lineage);
+        // A message has no room for the finalized hash, so it says only what that hash has proven.
+        let root_slot = after.root().map_or(0, |root| root.slot);
+        let lineage = Lineage::new(lineage.id, lineage.parent, root_slot);
         let message = |part, parts, piece| {
             let checkpoint = if part + 1 == parts { &after } else { &self.checkpoint };
             Label::new(&lineage, (part, parts), checkpoint).write(piece).map_err(|it| failure(&it))

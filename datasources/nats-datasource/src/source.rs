@@ -184,8 +184,12 @@ impl Reader {
             }
             let stream = wait_for_stream(&self.jet).await?;
             let state = &stream.cached_info().state;
-            if self.number < state.first_sequence && (self.may_skip || self.next_slot.is_none()) {
-                (self.number, self.next_slot, consumer) = (state.first_sequence, None, None);
+            let has_expired = self.number < state.first_sequence;
+            let was_made_anew = self.number > state.last_sequence + 1;
+            if (has_expired && self.next_slot.is_none())
+                || (self.may_skip && (has_expired || was_made_anew))
+            {
+                (self.number, self.next_slot, consumer) = (state.first_sequence.max(1), None, None);
                 self.pieces = Default::default();
             }
             if !(state.first_sequence..=state.last_sequence + 1).contains(&self.number) {
@@ -250,7 +254,9 @@ impl Reader {
             return Ok(());
         }
         let (lineage, slot) = (label.lineage(), label.slot());
-        if slot > 0 && self.next_slot.is_some_and(|next| lineage.parent.slot >= next) {
+        let follows_a_gap =
+            slot > 0 && self.next_slot.is_some_and(|next| lineage.parent.slot >= next);
+        if follows_a_gap && !self.may_skip {
             return Err(self.gap(&format!(
                 "the stream has nothing before slot {}",
                 lineage.parent.slot.saturating_add(1)

@@ -1,6 +1,6 @@
 //! Whole linked blocks, put together from the updates that the pipeline wants.
 
-use std::collections::BTreeMap;
+use std::{convert::Infallible, time::Duration};
 
 use async_trait::async_trait;
 use carbon_core::{
@@ -15,18 +15,19 @@ use carbon_core::{
 use tokio::sync::mpsc::Sender;
 use yellowstone_grpc_proto::geyser::{
     CommitmentLevel, SlotStatus, SubscribeRequest, SubscribeRequestFilterAccounts,
-    SubscribeRequestFilterTransactions, SubscribeUpdateAccountInfo, SubscribeUpdateBlockMeta,
-    SubscribeUpdateTransactionInfo, subscribe_update::UpdateOneof,
+    SubscribeRequestFilterBlocks, SubscribeRequestFilterTransactions,
+    subscribe_update::UpdateOneof,
 };
 
 use crate::{
     Geyser,
+    assembler::{Assembler, SlotWrite, TooLate, WholeSlot},
     session::{Message, OWN_FILTER, Session},
     updates::texts,
 };
 
-/// A server sends one slot at a time, so more than a few means that it sends no headers.
-const MAX_OPEN_SLOTS: usize = 64;
+/// How long the stream must be quiet after a sealed slot for that to be sent before the next begins.
+const PAUSE_AFTER_A_SEAL: Duration = Duration::from_millis(50);
 
 /// Whole blocks with their time, subscribed to from the pipeline's interest.
 ///
@@ -41,12 +42,16 @@ pub struct GeyserBlocks {
     has_accounts: bool,
 }
 
-/// A slot whose header has not come yet. A replay can repeat any part of it.
-#[derive(Default)]
-struct Open {
-    transactions: BTreeMap<u64, SubscribeUpdateTransactionInfo>,
-    /// The last write of each.
-    accounts: BTreeMap<Vec<u8>, SubscribeUpdateAccountInfo>,
+/// The state of one stream.
+struct Reader<'a> {
+    session: Session<'a>,
+    assembler: Assembler,
+    commitment: CommitmentLevel,
+    /// The newest slot that has been sent, or else the first that is wanted.
+    replay_from: Option<u64>,
+    finalized_slot: u64,
+    /// Cleared for good once the server gives two transactions of a block the same index.
+    believes_indexes: bool,
 }
 
 impl GeyserBlocks {
@@ -86,6 +91,13 @@ impl GeyserBlocks {
             slots: [(own(), Default::default())].into(),
             ..Default::default()
         };
+        // A seal needs no addresses, but servers may refuse a filter that names none.
+        let seals = SubscribeRequestFilterBlocks {
+            account_include: texts(wanted.programs().into_iter().flatten().take(1)),
+            include_transactions: Some(false),
+            ..Default::default()
+        };
+        request.blocks.insert(own(), seals);
         // To a server, an empty list is everything.
         if wanted.programs().is_none_or(|programs| !programs.is_empty()) {
             let filter = SubscribeRequestFilterTransactions {
@@ -109,59 +121,21 @@ impl GeyserBlocks {
 #[async_trait]
 impl BlockSource for GeyserBlocks {
     async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
-        let mut session = Session::new(&self.endpoint, self.request(&request.interest))?;
-        let mut owed_from = request.from_slot.or(self.from_slot);
-        let (mut open, mut finalized, mut may_be_partial) =
-            (BTreeMap::<u64, Open>::new(), 0, false);
-        loop {
-            let update = match session.next(owed_from).await? {
-                Message::Connected(from_slot) => {
-                    (open, may_be_partial) = (BTreeMap::new(), from_slot.is_none());
-                    finalized = finalized.max(session.finalized_slot().await.unwrap_or(0));
-                    continue;
-                }
-                Message::Update(update) => *update,
-            };
-            match update {
-                UpdateOneof::Transaction(it) => {
-                    let info = it.transaction.unwrap_or_default();
-                    open.entry(it.slot).or_default().transactions.insert(info.index, info);
-                }
-                UpdateOneof::Account(it) => {
-                    let info = it.account.unwrap_or_default();
-                    open.entry(it.slot).or_default().accounts.insert(info.pubkey.clone(), info);
-                }
-                UpdateOneof::Slot(it) if it.status == i32::from(SlotStatus::SlotFinalized) => {
-                    finalized = finalized.max(it.slot)
-                }
-                UpdateOneof::BlockMeta(header) => {
-                    let (slot, contents) =
-                        (header.slot, open.remove(&header.slot).unwrap_or_default());
-                    session.lifeline.alive(slot);
-                    // A stream that was joined at the tip may have been joined in the middle of a slot.
-                    if std::mem::take(&mut may_be_partial) {
-                        continue;
-                    }
-                    let finalized = if self.commitment == CommitmentLevel::Finalized {
-                        slot
-                    } else {
-                        finalized
-                    };
-                    let block = contents
-                        .close(header, finalized)
-                        .map_err(|error| session.malformed(slot, &error))?;
-                    sender.send(block).await.map_err(Error::receiver_closed)?;
-                    owed_from = owed_from.max(Some(slot));
-                    open.retain(|&other, _| other > slot);
-                }
-                _ => {}
-            }
-            if open.len() > MAX_OPEN_SLOTS {
-                let cause =
-                    session.lifeline.describe("the server sends updates, but no block headers");
-                return Err(Error::FailedToConsumeDatasource(cause));
-            }
+        let mut reader = Reader {
+            session: Session::new(&self.endpoint, self.request(&request.interest))?,
+            assembler: Assembler::default(),
+            commitment: self.commitment,
+            replay_from: request.from_slot.or(self.from_slot),
+            finalized_slot: 0,
+            believes_indexes: true,
+        };
+        let Err(error) = reader.run(&sender).await;
+        let cannot_serve = reader.session.request_was_refused || reader.assembler.is_stuck();
+        if request.has_fallback && cannot_serve {
+            log::warn!("{}; going on without the stream", error.cause_text());
+            return Ok(());
         }
+        Err(error)
     }
 
     fn chain(&self) -> Chain {
@@ -181,28 +155,97 @@ carbon_core::datasource_of_blocks!(
     AccountDeletion
 );
 
-impl Open {
-    fn close(self, header: SubscribeUpdateBlockMeta, finalized: u64) -> ConversionResult<Block> {
-        let (slot, parent_slot) = (header.slot, header.parent_slot);
+impl Reader<'_> {
+    async fn run(&mut self, sender: &Sender<Block>) -> CarbonResult<Infallible> {
+        loop {
+            let pause = self.assembler.awaits_a_pause().then_some(PAUSE_AFTER_A_SEAL);
+            match self.session.next(self.replay_from, pause).await? {
+                Message::Connected(start) => {
+                    self.assembler.connected(start);
+                    let finalized = self.session.finalized_slot().await.unwrap_or(0);
+                    self.finalized_slot = self.finalized_slot.max(finalized);
+                }
+                Message::Update(update) => self.take(*update)?,
+                Message::Paused => self.assembler.paused(),
+            }
+            while let Some(whole) = self.assembler.take_whole() {
+                let slot = whole.header.slot;
+                let block =
+                    self.convert(whole).map_err(|error| self.session.malformed(slot, &error))?;
+                sender.send(block).await.map_err(Error::receiver_closed)?;
+                self.replay_from = self.replay_from.max(Some(slot));
+            }
+            if self.assembler.is_stuck() {
+                return Err(self.session.failure("the server sends updates, but no block headers"));
+            }
+        }
+    }
+
+    fn take(&mut self, update: UpdateOneof) -> CarbonResult<()> {
+        match update {
+            UpdateOneof::Transaction(it) => {
+                let slot = it.slot;
+                let taken = self.assembler.transaction(slot, it.transaction.unwrap_or_default());
+                taken.map_err(|TooLate| {
+                    self.session.failure(&format!(
+                        "a transaction of slot {slot} came after the server had moved on, so that \
+                         block was delivered without it; index it again from a node"
+                    ))
+                })?;
+            }
+            UpdateOneof::Account(it) => {
+                self.assembler.write(it.slot, it.account.unwrap_or_default())
+            }
+            UpdateOneof::Slot(it) if it.status == i32::from(SlotStatus::SlotFinalized) => {
+                self.finalized_slot = self.finalized_slot.max(it.slot);
+            }
+            UpdateOneof::BlockMeta(header) => {
+                self.session.lifeline.alive(header.slot);
+                let finalized_slot = match self.commitment {
+                    CommitmentLevel::Finalized => header.slot,
+                    _ => self.finalized_slot,
+                };
+                self.assembler.header(header, finalized_slot);
+            }
+            UpdateOneof::Block(seal) => self.assembler.seal(seal.slot),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn convert(&mut self, whole: WholeSlot) -> ConversionResult<Block> {
+        let WholeSlot { header, finalized_slot, mut transactions, writes } = whole;
+        let slot = header.slot;
+        let parent_slot = header.parent_slot;
         let details = block_details(header)?;
-        let (hash, parent_hash) = details
-            .block_hash
-            .zip(details.previous_block_hash)
-            .ok_or(ConversionError::MissingField("blockhash"))?;
-        let lineage = Lineage::new(
-            BlockId { slot, hash },
-            BlockId { slot: parent_slot, hash: parent_hash },
-            finalized,
-        );
+        let (Some(hash), Some(parent_hash)) = (details.block_hash, details.previous_block_hash)
+        else {
+            return Err(ConversionError::MissingField("blockhash"));
+        };
+        let parent = BlockId { slot: parent_slot, hash: parent_hash };
+        let lineage = Lineage::new(BlockId { slot, hash }, parent, finalized_slot);
+
+        transactions.sort_by_key(|it| it.index);
+        if self.believes_indexes
+            && transactions.windows(2).any(|pair| pair[0].index == pair[1].index)
+        {
+            self.believes_indexes = false;
+            let cause = format!(
+                "two transactions of slot {slot} have one index, so none is kept from here on"
+            );
+            log::warn!("{}", self.session.lifeline.describe(&cause));
+        }
         let block_time = details.block_time;
         let mut updates = vec![Update::BlockDetails(details)];
-        for info in self.transactions.into_values() {
+        for info in transactions {
             let mut update = transaction_update(info, slot)?;
-            (update.block_time, update.block_hash) = (block_time, Some(hash));
+            update.index = update.index.filter(|_| self.believes_indexes);
+            update.block_time = block_time;
+            update.block_hash = Some(hash);
             updates.push(Update::Transaction(update.into()));
         }
-        for info in self.accounts.into_values() {
-            updates.push(account_update(info, slot)?.into_update());
+        for SlotWrite { slot, write } in writes {
+            updates.push(account_update(write, slot)?.into_update());
         }
         Ok(Block::linked(lineage, updates))
     }

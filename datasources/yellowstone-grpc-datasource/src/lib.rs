@@ -4,9 +4,11 @@
 //! read from a [`Geyser`] endpoint. [`YellowstoneGrpcGeyserClient`] is Carbon's, and converts into
 //! the first.
 
+mod assembler;
 mod blocks;
 mod client;
 mod config;
+mod demands;
 mod endpoint;
 mod session;
 mod updates;

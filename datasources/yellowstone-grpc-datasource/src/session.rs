@@ -1,5 +1,7 @@
 //! One subscription, across as many connections as it takes.
 
+use std::time::Duration;
+
 use carbon_core::{
     error::{CarbonResult, Error},
     transformers::yellowstone::ConversionError,
@@ -11,22 +13,28 @@ use yellowstone_grpc_client::{
     GeyserGrpcClient, GeyserGrpcClientError, GeyserStream, SubscribeRequestSink,
 };
 use yellowstone_grpc_proto::geyser::{
-    SubscribeRequest, SubscribeRequestPing, subscribe_update::UpdateOneof,
+    CommitmentLevel, SubscribeRequest, SubscribeRequestPing, subscribe_update::UpdateOneof,
 };
 
-use crate::Geyser;
+use crate::{
+    Geyser,
+    demands::{Demands, Replay, Stage},
+};
 
 /// The name of the filters that are added to the user's.
 pub(crate) const OWN_FILTER: &str = "carbon";
-/// A server also says that a replay failed when it only has nothing to replay yet.
-const TRIES_FOR_A_REPLAY: u32 = 5;
+/// For the calls beside the stream, which it can do without.
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Session<'a> {
     endpoint: &'a Geyser,
     request: SubscribeRequest,
     pub(crate) lifeline: Lifeline,
     connection: Option<Connection>,
-    replay: Replay,
+    demands: Demands,
+    stage: Stage,
+    /// Whether the last error was the server's refusal of the request, rather than of the client.
+    pub(crate) request_was_refused: bool,
 }
 
 struct Connection {
@@ -35,20 +43,29 @@ struct Connection {
     updates: GeyserStream,
 }
 
-/// How much of the past the next connection asks for.
-#[derive(Clone, Copy, PartialEq)]
-enum Replay {
-    /// All that is owed, which has failed so often.
-    Whole(u32),
-    /// What the server has.
-    Oldest,
-    Nothing,
+pub(crate) enum Message {
+    Connected(Start),
+    Update(Box<UpdateOneof>),
+    /// Nothing came for as long as the caller said.
+    Paused,
 }
 
-pub(crate) enum Message {
-    /// A new connection, and the slot from which it replays.
-    Connected(Option<u64>),
-    Update(Box<UpdateOneof>),
+/// Where a new connection starts.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Start {
+    Tip,
+    /// A replay was asked for. A server may accept that and start at its tip all the same, so a first
+    /// slot is known to be whole only if it had ended before the subscription began.
+    Replay {
+        whole_up_to: u64,
+    },
+}
+
+impl Start {
+    /// Whether `slot` is whole, if it is the connection's first.
+    pub(crate) fn covers(self, slot: u64) -> bool {
+        matches!(self, Self::Replay { whole_up_to } if slot <= whole_up_to)
+    }
 }
 
 enum Interruption {
@@ -56,36 +73,44 @@ enum Interruption {
     Other(Break),
 }
 
+impl From<Break> for Interruption {
+    fn from(cause: Break) -> Self {
+        Self::Other(cause)
+    }
+}
+
 impl<'a> Session<'a> {
+    /// A `blocks` filter of our own asks for seals, and is dropped if the server refuses it.
     pub(crate) fn new(endpoint: &'a Geyser, request: SubscribeRequest) -> CarbonResult<Self> {
+        let has_seals =
+            request.blocks.get(OWN_FILTER).is_some_and(|it| it.include_transactions == Some(false));
         Ok(Self {
             endpoint,
             request,
             lifeline: endpoint.lifeline()?,
             connection: None,
-            replay: Replay::Whole(0),
+            demands: Demands::new(has_seals),
+            stage: Stage::AskedForTheTip,
+            request_was_refused: false,
         })
     }
 
-    /// The next message. A new connection asks for a replay from `owed_from`, or from as near to it
-    /// as the server can. The caller sees what that leaves out by the blocks' parents.
-    pub(crate) async fn next(&mut self, owed_from: Option<u64>) -> CarbonResult<Message> {
+    /// The next message, or `Paused` if none comes within `pause`.
+    ///
+    /// A new connection asks for a replay from `owed_from`, or from as near to it as the server can.
+    /// The caller sees what that leaves out by the blocks' parents.
+    pub(crate) async fn next(
+        &mut self,
+        owed_from: Option<u64>,
+        pause: Option<Duration>,
+    ) -> CarbonResult<Message> {
         loop {
-            let read = match &mut self.connection {
-                Some(connection) => self
-                    .lifeline
-                    .patiently(connection.next().map(Ok))
-                    .await
-                    .map(|it| it.map(Message::Update)),
+            let read = match self.connection {
+                Some(_) => self.read(pause).await,
                 None => self.connect(owed_from).await,
             };
-            let cause = match read.unwrap_or_else(|cause| Err(Interruption::Other(cause))) {
-                Ok(message) => {
-                    if matches!(message, Message::Update(_)) {
-                        self.replay = Replay::Whole(0);
-                    }
-                    return Ok(message);
-                }
+            let cause = match read {
+                Ok(message) => return Ok(message),
                 Err(Interruption::Status(status)) => self.judge(&status),
                 Err(Interruption::Other(cause)) => cause,
             };
@@ -96,76 +121,76 @@ impl<'a> Session<'a> {
 
     /// The server's finalized slot, if it will say.
     pub(crate) async fn finalized_slot(&mut self) -> Option<u64> {
-        let answer = self
-            .connection
-            .as_mut()?
-            .client
-            .get_slot(Some(crate::CommitmentLevel::Finalized))
-            .await;
-        answer.ok().map(|it| it.slot)
+        slot_at(&mut self.connection.as_mut()?.client, CommitmentLevel::Finalized).await
     }
 
     pub(crate) fn malformed(&self, slot: u64, error: &ConversionError) -> Error {
-        Error::FailedToConsumeDatasource(
-            self.lifeline.describe(&format!("a malformed update of slot {slot}: {error}")),
-        )
+        self.failure(&format!("a malformed update of slot {slot}: {error}"))
     }
 
-    async fn connect(
-        &mut self,
-        owed_from: Option<u64>,
-    ) -> Result<Result<Message, Interruption>, Break> {
+    pub(crate) fn failure(&self, cause: &str) -> Error {
+        Error::FailedToConsumeDatasource(self.lifeline.describe(cause))
+    }
+
+    async fn read(&mut self, pause: Option<Duration>) -> Result<Message, Interruption> {
+        let Some(connection) = &mut self.connection else { return Ok(Message::Paused) };
+        let next = self.lifeline.patiently(connection.next().map(Ok));
+        let update = match pause {
+            Some(pause) => tokio::time::timeout(pause, next).await.ok(),
+            None => Some(next.await),
+        };
+        let Some(update) = update else { return Ok(Message::Paused) };
+        let update = update??;
+        self.stage = Stage::Flowing;
+        self.demands.were_met();
+        Ok(Message::Update(update))
+    }
+
+    async fn connect(&mut self, owed_from: Option<u64>) -> Result<Message, Interruption> {
         let mut client = self.lifeline.patiently(self.endpoint.connect()).await?;
-        self.request.from_slot = match self.replay {
-            Replay::Whole(_) => owed_from,
-            Replay::Oldest => client
-                .subscribe_replay_info()
-                .await
-                .ok()
-                .and_then(|it| it.first_available)
-                .filter(|&first| Some(first) > owed_from),
+        self.request.from_slot = match self.demands.replay {
+            Replay::Whole => owed_from,
+            Replay::Oldest => {
+                answer(client.subscribe_replay_info()).await.and_then(|it| it.first_available)
+            }
             Replay::Nothing => None,
         };
-        Ok(match client.subscribe_with_request(Some(self.request.clone())).await {
+        let mut start = Start::Tip;
+        self.stage = Stage::AskedForTheTip;
+        if let Some(from_slot) = self.request.from_slot {
+            let tip = slot_at(&mut client, self.request.commitment()).await;
+            start = Start::Replay { whole_up_to: tip.unwrap_or(from_slot) };
+            self.stage = Stage::AskedForAReplay;
+        }
+        let subscribe = client.subscribe_with_request(Some(self.request.clone())).map(Ok);
+        match self.lifeline.patiently(subscribe).await? {
             Ok((requests, updates)) => {
                 self.lifeline.connected();
                 self.connection = Some(Connection { client, requests, updates });
-                Ok(Message::Connected(self.request.from_slot))
+                Ok(Message::Connected(start))
             }
             Err(GeyserGrpcClientError::TonicStatus(status)) => Err(Interruption::Status(status)),
-            Err(other) => return Err(Break::Unreachable(carbon_rpc::innermost_cause(&other))),
-        })
+            Err(other) => Err(Break::Unreachable(carbon_rpc::innermost_cause(&other)).into()),
+        }
     }
 
-    /// Also lowers what is asked for, if it was the replay that failed.
     fn judge(&mut self, status: &Status) -> Break {
-        let (code, text) = (status.code(), status.message());
-        let cause = format!("{text} ({code:?})");
-        let is_replaying = self.request.from_slot.is_some();
-        match (code, self.replay) {
-            (Code::Unauthenticated | Code::PermissionDenied, _) => {
-                return Break::Refused(format!("{cause}; check the token"));
-            }
-            (Code::OutOfRange, _) if text.contains("message length too large") => {
-                return Break::Refused(format!("{cause}; raise `max_decoding_message_size`"));
-            }
-            (Code::OutOfRange, Replay::Whole(_)) if is_replaying => self.replay = Replay::Oldest,
-            (Code::OutOfRange, _) => self.replay = Replay::Nothing,
-            _ if is_replaying && text.contains("from_slot") => self.replay = Replay::Nothing,
-            (Code::Internal, Replay::Whole(tries))
-                if text.contains("replay") && tries < TRIES_FOR_A_REPLAY =>
-            {
-                self.replay = Replay::Whole(tries + 1);
-            }
-            (Code::Internal, _) if text.contains("replay") => self.replay = Replay::Nothing,
-            (Code::InvalidArgument | Code::Unimplemented, _) => return Break::Refused(cause),
-            (Code::Unavailable | Code::Unknown | Code::Cancelled, _) => {
-                return Break::Unreachable(cause);
-            }
-            _ => {}
+        let had_seals = self.demands.seals;
+        let cause = self.demands.judge(status, self.stage);
+        if had_seals && !self.demands.seals {
+            self.request.blocks.remove(OWN_FILTER);
         }
-        Break::Passing(cause)
+        self.request_was_refused = status.code() == Code::InvalidArgument;
+        cause
     }
+}
+
+async fn slot_at(client: &mut GeyserGrpcClient, commitment: CommitmentLevel) -> Option<u64> {
+    answer(client.get_slot(Some(commitment))).await.map(|it| it.slot)
+}
+
+async fn answer<T, E>(question: impl Future<Output = Result<T, E>>) -> Option<T> {
+    tokio::time::timeout(QUESTION_TIMEOUT, question).await.ok()?.ok()
 }
 
 impl Connection {

@@ -1,11 +1,12 @@
 //! Each update as it comes, and once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use async_trait::async_trait;
 use carbon_core::{
     datasource::{Datasource, DatasourceId, TransactionUpdate, Update, UpdateType},
-    error::{CarbonResult, Error},
+    error::CarbonResult,
+    metrics::MetricsRegistry,
     monitor::SourceMonitor,
     transformers::yellowstone::{account_update, transaction_update},
 };
@@ -20,19 +21,26 @@ use yellowstone_grpc_proto::geyser::{
 
 use crate::{
     BlockFilters, Geyser,
-    session::{Message, OWN_FILTER, Session},
+    session::{Message, OWN_FILTER, Session, Start},
 };
 
-/// At `processed`, forks interleave and a slot's updates may trail its header.
+/// How many slots before the newest header a replay starts. A slot's transactions may trail its
+/// header, and at `processed` forks interleave too.
 const REWIND_WHEN_PROCESSED: u64 = 31;
+const REWIND_OTHERWISE: u64 = 4;
 /// A replay can overlap the live stream, so more is remembered than is rewound.
 const REMEMBERED_WHEN_PROCESSED: usize = 150;
-const REMEMBERED_OTHERWISE: usize = 8;
+const REMEMBERED_OTHERWISE: usize = 32;
+/// How many slots' write versions are kept.
+const VERSIONED_SLOTS: usize = 8;
+/// The most addresses that Yellowstone's sample limits allow, in the one filter that they allow.
+const ADDRESSES_PER_FILTER: usize = 10;
 
 /// The transactions and account writes that some filters select, with the least delay.
 ///
 /// After an outage it replays from the last complete slot, and repeats nothing. A gap that the server
-/// cannot replay is logged as an error and counted.
+/// cannot replay is logged as an error and counted. An account's write that comes after a later one of
+/// its slot is counted and left out, so that the last one sent is the last on chain.
 #[derive(Clone)]
 pub struct GeyserUpdates {
     endpoint: Geyser,
@@ -50,9 +58,13 @@ struct Reader<'a> {
     sent: RecentKeys,
     /// The first slot that is owed: the start, or the first that anything came for.
     first: Option<u64>,
-    /// The newest slot whose header has come.
-    complete: Option<u64>,
-    /// Whether this connection replays less than was owed, and no header has come yet.
+    /// The slots of the newest headers. Some servers replay only from a slot that has a block.
+    headers: BTreeSet<u64>,
+    /// Anything below this slot was sent before this connection began.
+    owed_from: Option<u64>,
+    /// By slot, each account's newest write on this connection. Versions differ from node to node.
+    write_versions: BTreeMap<u64, HashMap<Vec<u8>, u64>>,
+    /// Whether this connection may replay less than was owed, and no header has come yet.
     has_skipped: bool,
 }
 
@@ -71,9 +83,13 @@ impl GeyserUpdates {
 
     /// Adds the successful transactions, votes aside, that name any of `addresses`.
     #[must_use]
-    pub fn transactions_of(self, addresses: impl IntoIterator<Item = impl ToString>) -> Self {
-        let (name, account_include) =
-            (format!("of-{}", self.request.transactions.len()), texts(addresses));
+    pub fn transactions_of(mut self, addresses: impl IntoIterator<Item = impl ToString>) -> Self {
+        let account_include = texts(addresses);
+        let first = self.request.transactions.get_mut("of-0");
+        if first.is_some_and(|first| merge(&mut first.account_include, &account_include)) {
+            return self;
+        }
+        let name = format!("of-{}", self.request.transactions.len());
         let filter = SubscribeRequestFilterTransactions {
             vote: Some(false),
             failed: Some(false),
@@ -85,12 +101,19 @@ impl GeyserUpdates {
 
     /// Adds the writes of the accounts that any of `owners` owns.
     #[must_use]
-    pub fn accounts_of(self, owners: impl IntoIterator<Item = impl ToString>) -> Self {
+    pub fn accounts_of(mut self, owners: impl IntoIterator<Item = impl ToString>) -> Self {
+        let owner = texts(owners);
+        if self
+            .request
+            .accounts
+            .get_mut("of-0")
+            .is_some_and(|first| merge(&mut first.owner, &owner))
+        {
+            return self;
+        }
         let name = format!("of-{}", self.request.accounts.len());
-        self.account_filters(
-            [(name, SubscribeRequestFilterAccounts { owner: texts(owners), ..Default::default() })]
-                .into(),
-        )
+        let filter = SubscribeRequestFilterAccounts { owner, ..Default::default() };
+        self.account_filters([(name, filter)].into())
     }
 
     /// Adds the server's own kind of transaction filters, by name.
@@ -170,7 +193,9 @@ impl GeyserUpdates {
                 REMEMBERED_OTHERWISE
             }),
             first: self.request.from_slot,
-            complete: None,
+            headers: BTreeSet::new(),
+            owed_from: None,
+            write_versions: BTreeMap::new(),
             has_skipped: false,
         };
         loop {
@@ -181,18 +206,21 @@ impl GeyserUpdates {
 
 impl Reader<'_> {
     async fn step(&mut self) -> CarbonResult<()> {
-        let rewind = if self.source.is_processed() { REWIND_WHEN_PROCESSED } else { 0 };
-        let owed_from = self.complete.map(|slot| slot.saturating_sub(rewind)).max(self.first);
+        let owed_from = self.replay_from();
         let has_begun = self.session.lifeline.last_slot().is_some();
-        let update =
-            match self.session.next(owed_from.filter(|_| self.source.replays || !has_begun)).await?
-            {
-                Message::Connected(from_slot) => {
-                    self.has_skipped |= owed_from.is_some() && from_slot.is_none();
-                    return Ok(());
-                }
-                Message::Update(update) => *update,
-            };
+        let asked = owed_from.filter(|_| self.source.replays || !has_begun);
+        let update = match self.session.next(asked, None).await? {
+            Message::Connected(start) => {
+                // A replay that is served repeats a header, which clears this.
+                self.has_skipped |=
+                    owed_from.is_some() && (start == Start::Tip || !self.headers.is_empty());
+                self.owed_from = owed_from.filter(|_| !self.headers.is_empty());
+                self.write_versions.clear();
+                return Ok(());
+            }
+            Message::Update(update) => *update,
+            Message::Paused => return Ok(()),
+        };
         match update {
             UpdateOneof::Transaction(it) => {
                 self.transaction(it.transaction.unwrap_or_default(), it.slot, |_| {}).await
@@ -204,9 +232,18 @@ impl Reader<'_> {
         }
     }
 
+    fn replay_from(&self) -> Option<u64> {
+        let Some(newest) = self.headers.last() else { return self.first };
+        let rewind =
+            if self.source.is_processed() { REWIND_WHEN_PROCESSED } else { REWIND_OTHERWISE };
+        self.headers.range(newest.saturating_sub(rewind)..).next().copied().max(self.first)
+    }
+
     fn is_new(&mut self, slot: u64, key: impl std::hash::Hash) -> bool {
-        let is_past = !self.source.is_processed() && Some(slot) <= self.complete;
-        if is_past || Some(slot) < self.source.request.from_slot || !self.sent.insert(slot, key) {
+        let is_past = Some(slot) < self.source.request.from_slot
+            || (!self.source.is_processed() && Some(slot) < self.owed_from)
+            || self.sent.has_forgotten(slot);
+        if is_past || !self.sent.insert(slot, key) {
             return false;
         }
         self.first.get_or_insert(slot);
@@ -235,9 +272,27 @@ impl Reader<'_> {
         if !self.is_new(slot, (&info.pubkey, &info.txn_signature, info.lamports, unsigned_data)) {
             return Ok(());
         }
+        if self.is_superseded(&info, slot) {
+            let name = format!("{}account_updates_superseded_total", self.source.metric_prefix);
+            let meaning = "Writes that came after a later one of their slot";
+            MetricsRegistry::global().counter(&name, meaning).inc();
+            return Ok(());
+        }
         let update =
             account_update(info, slot).map_err(|error| self.session.malformed(slot, &error))?;
         self.outbox.send(update.into_update()).await
+    }
+
+    /// Whether a later write of the same slot has been sent, which this one would seem to replace.
+    fn is_superseded(&mut self, write: &SubscribeUpdateAccountInfo, slot: u64) -> bool {
+        let of_slot = self.write_versions.entry(slot).or_default();
+        let newest = of_slot.entry(write.pubkey.clone()).or_default();
+        *newest = write.write_version.max(*newest);
+        let is_superseded = write.write_version < *newest;
+        if self.write_versions.len() > VERSIONED_SLOTS {
+            self.write_versions.pop_first();
+        }
+        is_superseded
     }
 
     async fn block(&mut self, block: SubscribeUpdateBlock) -> CarbonResult<()> {
@@ -257,15 +312,21 @@ impl Reader<'_> {
     }
 
     fn header(&mut self, slot: u64, parent: u64) -> CarbonResult<()> {
-        if Some(slot) <= self.complete {
+        let newest = self.headers.last().copied();
+        if Some(slot) <= newest {
+            self.has_skipped = false;
             return Ok(());
         }
         self.session.lifeline.alive(slot);
-        let owed_from = self.complete.map(|complete| complete + 1).or(self.first);
+        let owed_from = newest.map(|newest| newest + 1).or(self.first);
         // At `processed`, a stream that was joined at the tip is joined in the middle of a slot.
         let is_partial = std::mem::take(&mut self.has_skipped) && self.source.is_processed();
         let last_missed = if is_partial { slot } else { parent };
-        (self.complete, self.first) = (Some(slot), self.first.or(Some(slot)));
+        self.first.get_or_insert(slot);
+        self.headers.insert(slot);
+        if self.headers.len() > REWIND_WHEN_PROCESSED as usize + 1 {
+            self.headers.pop_first();
+        }
         let Some(first_missed) = owed_from.filter(|&first| first <= last_missed) else {
             return Ok(());
         };
@@ -273,12 +334,24 @@ impl Reader<'_> {
         self.first = Some(slot);
         if self.source.fails_on_gap {
             let cause = format!("slots {first_missed} to {last_missed} were not replayed");
-            return Err(Error::FailedToConsumeDatasource(self.session.lifeline.describe(&cause)));
+            return Err(self.session.failure(&cause));
         }
         let remedy = "the server did not replay them, but `Follow` would fetch them";
         SourceMonitor::current().missed(first_missed..=last_missed, remedy);
         Ok(())
     }
+}
+
+/// Adds `more` to `addresses` if one filter can hold both, and says whether it did.
+fn merge(addresses: &mut Vec<String>, more: &[String]) -> bool {
+    // To a server, an empty list is everything.
+    let fits = !addresses.is_empty()
+        && !more.is_empty()
+        && addresses.len() + more.len() <= ADDRESSES_PER_FILTER;
+    if fits {
+        addresses.extend_from_slice(more);
+    }
+    fits
 }
 
 pub(crate) fn texts(items: impl IntoIterator<Item = impl ToString>) -> Vec<String> {

@@ -184,10 +184,8 @@ impl<'a> Reply<'a> {
                     hash: outline.blockhash.ok_or_else(|| need("blockhash"))?.0,
                     parent: BlockId {
                         slot: outline.parent_slot.ok_or_else(|| need("parentSlot"))?,
-                        hash: outline
-                            .previous_blockhash
-                            .ok_or_else(|| need("previousBlockhash"))?
-                            .0,
+                        // Old Faithful leaves it out of an epoch's first block.
+                        hash: outline.previous_blockhash.map(|it| it.0).unwrap_or_default(),
                     },
                     rewards: outline.rewards,
                     num_reward_partitions: outline.num_reward_partitions,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 use super::RpcError;
@@ -41,6 +42,7 @@ impl Address {
             .map(str::to_owned);
         let parts = parts.chain(url.query_pairs().map(|pair| pair.1.into_owned()));
         let parts = parts.chain(headers.flat_map(str::split_whitespace).map(str::to_owned));
+        let parts = parts.chain(login_secrets(&url));
         let secrets = parts.filter(|part| part.len() >= MIN_SECRET_LENGTH).collect();
         Ok(Self { url, secrets })
     }
@@ -51,6 +53,18 @@ impl Address {
             self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
         text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()
     }
+}
+
+/// A URL's login as a server sees it: decoded, and in the header of HTTP's basic authentication.
+fn login_secrets(url: &Url) -> Vec<String> {
+    if url.username().is_empty() && url.password().is_none() {
+        return Vec::new();
+    }
+    let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let user = decode(url.username());
+    let password = decode(url.password().unwrap_or_default());
+    let header = base64_simd::STANDARD.encode_to_string(format!("{user}:{password}"));
+    vec![header, user, password]
 }
 
 impl fmt::Display for Address {

@@ -50,7 +50,8 @@ impl Endpoints {
         Self { spacing: Duration::from_secs(1) / rate.get(), ..self }
     }
 
-    /// Gives up on an attempt that receives nothing for this long; 60 s by default.
+    /// Gives up on an attempt that receives nothing for this long, or under 16 KiB a second; 60 s by
+    /// default. A node may take ten times as long to start a program's accounts.
     #[must_use]
     pub fn timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }

@@ -25,6 +25,14 @@ pub enum Fault {
     Cut,
     /// No reply. A subscription is accepted, and then gets only pings.
     Stall,
+    /// A reply that never ends, and comes a byte at a time.
+    Drip,
+    /// This HTTP status, with a JSON-RPC error about the plan in its body.
+    Explained(u16),
+    /// A block or transaction whose `meta` is `null`.
+    NoMeta,
+    /// A block or transaction with `null` for its inner instructions and its logs.
+    NoCallsOrLogs,
 }
 
 const PASSING: [Fault; 8] = [

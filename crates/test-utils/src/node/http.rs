@@ -1,10 +1,10 @@
 //! JSON-RPC over HTTP.
 
-use std::{io::Write, sync::Arc};
+use std::{convert::Infallible, io::Write, sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    body::Bytes,
+    body::{Body, Bytes},
     extract::State,
     http::{
         HeaderMap, StatusCode,
@@ -18,6 +18,8 @@ use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
 use super::{Fault, Shared, methods, websocket};
+
+const DRIP_EVERY: Duration = Duration::from_millis(10);
 
 pub(super) async fn serve(listener: std::net::TcpListener, shared: Arc<Shared>) {
     listener.set_nonblocking(true).expect("a new socket takes options");
@@ -42,7 +44,12 @@ async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes
         Some(Fault::Error(code)) => Err(methods::scripted_error(code)),
         Some(Fault::Null) => Ok(Value::Null),
         Some(Fault::Empty) => Ok(json!([])),
-        _ => methods::answer(&shared.state().ledger, method, params),
+        Some(Fault::Drip) => return drip(),
+        Some(fault @ (Fault::NoMeta | Fault::NoCallsOrLogs)) => {
+            methods::answer(&mut shared.state(), method, params)
+                .map(|whole| with_parts_missing(whole, fault))
+        }
+        _ => methods::answer(&mut shared.state(), method, params),
     };
     let mut reply = methods::envelope(&request["id"], answer).to_string().into_bytes();
     if fault == Some(Fault::Cut) {
@@ -57,10 +64,38 @@ async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes
     ([(CONTENT_ENCODING, "gzip")], packed.expect("memory takes any write")).into_response()
 }
 
+fn drip() -> Response {
+    let bytes = futures::stream::unfold((), async |()| {
+        tokio::time::sleep(DRIP_EVERY).await;
+        Some((Ok::<_, Infallible>(" "), ()))
+    });
+    Body::from_stream(bytes).into_response()
+}
+
+fn with_parts_missing(mut result: Value, fault: Fault) -> Value {
+    let transactions = match result.get_mut("transactions") {
+        Some(Value::Array(all)) => &mut all[..],
+        _ => std::slice::from_mut(&mut result),
+    };
+    for meta in transactions.iter_mut().filter_map(|it| it.get_mut("meta")) {
+        meta["innerInstructions"] = Value::Null;
+        meta["logMessages"] = Value::Null;
+        if fault == Fault::NoMeta {
+            *meta = Value::Null;
+        }
+    }
+    result
+}
+
 /// The response, if `fault` is one of HTTP itself.
 pub(super) fn refusal(fault: Fault) -> Option<Response> {
     match fault {
         Fault::Status(code) => Some(StatusCode::from_u16(code).ok()?.into_response()),
+        Fault::Explained(code) => {
+            let body =
+                json!({ "error": { "code": -32615, "message": "the plan does not allow this" } });
+            Some((StatusCode::from_u16(code).ok()?, body.to_string()).into_response())
+        }
         Fault::Throttle(wait) => {
             let header = [(RETRY_AFTER, wait.as_secs().to_string())];
             Some((StatusCode::TOO_MANY_REQUESTS, header).into_response())

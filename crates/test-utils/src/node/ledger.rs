@@ -14,6 +14,8 @@ use crate::{block_id, rpc_json::block_time};
 #[derive(Debug, Default)]
 pub(super) struct Ledger {
     pub(super) blocks: BTreeMap<u64, Arc<Produced>>,
+    /// The blocks that lost a fork.
+    pub(super) abandoned: BTreeMap<u64, Arc<Produced>>,
     pub(super) accounts: BTreeMap<Pubkey, Arc<Account>>,
     pub(super) finalized: Option<u64>,
     pub(super) lost: BTreeSet<u64>,
@@ -52,7 +54,7 @@ impl Ledger {
     }
 
     pub(super) fn fork_at(&mut self, slot: u64) {
-        self.blocks.retain(|&kept, _| kept <= slot);
+        self.abandoned.append(&mut self.blocks.split_off(&slot.saturating_add(1)));
         self.fork = self.fork.wrapping_add(1);
     }
 

@@ -7,6 +7,7 @@ mod helius;
 mod http;
 mod ledger;
 mod methods;
+mod quirks;
 mod websocket;
 
 use std::{
@@ -23,12 +24,13 @@ use solana_pubkey::Pubkey;
 use tokio::{net::TcpSocket, sync::broadcast};
 use tokio_util::sync::CancellationToken;
 
-pub use self::faults::Fault;
 #[cfg(feature = "grpc")]
 pub use self::grpc::{ReplayWindow, geyser_transactions};
+pub use self::{faults::Fault, quirks::Quirk};
 use self::{
     faults::Faults,
     ledger::{Ledger, Produced},
+    quirks::Quirks,
 };
 
 /// A subscriber that is further behind is cut off, as by a real node.
@@ -79,6 +81,9 @@ struct Shared {
 struct State {
     ledger: Ledger,
     faults: Faults,
+    quirks: Quirks,
+    /// How often `getBlock` has said that the newest block is not indexed yet.
+    index_waits: u32,
     requests: Vec<Request>,
     compresses: bool,
     #[cfg(feature = "grpc")]
@@ -209,6 +214,11 @@ impl MockNode {
     /// Fails this share of HTTP calls, in the ways that a retry cures.
     pub fn fail_randomly(&self, share: f64, seed: u64) {
         self.shared.state().faults.randomize(share, seed);
+    }
+
+    /// Gives it these habits of real servers from now on, in place of any earlier ones.
+    pub fn set_quirks(&self, quirks: &[Quirk]) {
+        self.shared.state().quirks = Quirks::new(quirks);
     }
 
     /// Compresses replies for clients that accept gzip.

@@ -20,7 +20,7 @@ use carbon_rpc_transaction_crawler_datasource::{
     ConnectionConfig, Filters, RpcTransactionCrawler, TransactionCrawl,
 };
 use carbon_stream_message_datasource::{StreamMessageClient, UnifiedMessage};
-use carbon_test_utils::{Contract, MockNode, transaction_json};
+use carbon_test_utils::{Contract, MockNode, Quirk, transaction_json};
 use carbon_yellowstone_grpc_datasource::{
     BlockFilters, GeyserBlocks, GeyserUpdates, YellowstoneGrpcGeyserClient,
 };
@@ -238,4 +238,50 @@ async fn jito() {
         .unexecuted()
         .check(|node| JitoShredstreamGrpcClient::new(node.grpc_url()))
         .await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rpc_sources_against_the_habits_of_real_nodes() {
+    for quirks in [Quirk::OLD_FAITHFUL, Quirk::ARCHIVE] {
+        let contract = Contract::transactions().with_quirks(quirks);
+        let endless = contract.clone().endless();
+        tokio::join!(
+            contract.check(|node| RpcBlocks::new(rpc(node)).from_slot(FIRST).to_slot(LAST)),
+            contract.check(|node| AddressHistory::new(rpc(node), [PROGRAM]).to_slot(LAST)),
+            contract.check(|node| HeliusHistory::new(rpc(node), PROGRAM).to_slot(LAST)),
+            endless.check(|node| TransactionCrawl::new(rpc(node), PROGRAM)
+                .page_size(7)
+                .oldest_first()),
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn yellowstone_sources_against_the_habits_of_real_servers() {
+    let others = [&[Quirk::NoBlocksFilter, Quirk::EarlyHeaders][..], &[Quirk::EqualIndexes]];
+    for quirks in [Quirk::RICHAT, Quirk::OLD_YELLOWSTONE].into_iter().chain(others) {
+        let contract = Contract::transactions().with_quirks(quirks).endless();
+        contract.check(|node| GeyserBlocks::new(geyser(node)).from_slot(FIRST)).await;
+    }
+    for quirks in [Quirk::RICHAT, Quirk::OLD_YELLOWSTONE] {
+        let contract = Contract::transactions().with_quirks(quirks).live("geyserSubscribe");
+        let updates = |node: &MockNode| GeyserUpdates::new(geyser(node));
+        let blocks = BlockFilters {
+            filters: [("all".into(), Default::default())].into(),
+            failed_transactions: None,
+        };
+        contract.check(|node| updates(node).transactions_of([PROGRAM])).await;
+        contract.check(|node| updates(node).block_filters(blocks.clone())).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn follow_against_a_stream_that_cannot_be_used_as_it_is() {
+    for quirks in [&[Quirk::UnservedReplay][..], &[Quirk::NoHeaders], Quirk::RICHAT] {
+        let make = |node: &MockNode| {
+            let live = GeyserBlocks::new(geyser(node)).finalized().from_slot(FIRST);
+            Follow::new(RpcBlocks::new(rpc(node)).from_slot(FIRST), live)
+        };
+        Contract::transactions().with_quirks(quirks).endless().check(make).await;
+    }
 }

@@ -77,22 +77,22 @@ async fn a_thousand_blocks_arrive_once_through_fifty_disconnects_and_cut_offs() 
 }
 
 #[tokio::test]
-async fn after_a_ping_reply_a_reconnect_sends_the_original_filters_and_the_last_complete_slot() {
-    let (node, (notifier, mut reports)) = (node_of([1, 2], 1), mpsc::channel(1));
+async fn after_a_ping_reply_a_reconnect_sends_the_original_filters_and_a_few_slots_of_overlap() {
+    let (node, (notifier, mut reports)) = (node_of([1, 4, 7], 1), mpsc::channel(1));
     let mut running = Running::start(
         stream(geyser(&node).report_disconnections(notifier), Confirmed).from_slot(1),
     );
     node.requested("geyserPing", 1).await;
-    assert_eq!(running.slots(2).await, [1, 2]);
-    outage(&node, 3..=4, 1).await;
-    assert_eq!(running.slots(2).await, [3, 4]);
+    assert_eq!(running.slots(3).await, [1, 4, 7]);
+    outage(&node, 8..=9, 1).await;
+    assert_eq!(running.slots(2).await, [8, 9]);
     let (mut first, last) =
         (node.requests(METHOD).remove(0).params, node.requests(METHOD).pop().unwrap().params);
     assert_eq!(
         (&first["ping"], &first["transactions"]["of-0"]["account_include"]),
         (&json!(false), &json!([PROGRAM.to_string()]))
     );
-    first["from_slot"] = 2.into();
+    first["from_slot"] = 4.into();
     assert_eq!(first, last);
     let report = reports.recv().await.unwrap();
     assert_eq!((&*report.source, report.missed_slots), ("yellowstone-grpc", 0));

@@ -6,6 +6,8 @@ mod follow;
 mod geyser;
 mod history;
 mod logs;
+mod misleading_nodes;
+mod misleading_streams;
 mod nats;
 mod providers;
 mod real_streams;

@@ -8,6 +8,7 @@ use std::sync::{
 use carbon_core::{
     block::{Block, BlockRequest, BlockSource, Chain, Lineage},
     datasource::Update,
+    follow::Follow,
     interest::Interest,
 };
 use carbon_nats::Jet;
@@ -143,4 +144,24 @@ async fn blocks_that_have_expired_fail_the_reader_that_is_owed_them() {
     stream.purge().keep(2).await.unwrap();
     let reader = NatsBlocks::new(nats).from_slot(2).to_slot(6);
     assert!(fails(reader, &["slot 2 is owed", "catch up from a node"]).await.is_empty());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs nats-server"]
+async fn behind_a_follow_what_the_stream_lacks_comes_from_the_node() {
+    let (_server, nats) = start("");
+    let node = node_of(1..=3, 1);
+    assert_eq!(publish(nats.clone(), blocks(&node, 3)).await, Ok(3));
+    let history = node_of(1..=2, 1);
+    let live = NatsBlocks::new(nats.clone()).from_tip();
+    let mut running = Running::start(Follow::new(RpcBlocks::new(rpc(&history)).from_slot(1), live));
+    assert_eq!(running.slots(3).await, [1, 2, 3]);
+
+    // Everything expires, and a publisher starts again further on.
+    let stream = Jet::connect(&nats).await.unwrap().stream("blocks").await.unwrap().unwrap();
+    stream.purge().await.unwrap();
+    produce(&node, 4..=8, 1);
+    assert_eq!(publish(nats, blocks(&node, 8).from_slot(7)).await, Ok(2));
+    produce(&history, 3..=6, 1);
+    assert_eq!(running.slots(5).await, [4, 5, 6, 7, 8]);
 }

@@ -38,7 +38,11 @@ pub(crate) fn real_transactions() -> impl Iterator<Item = Vec<TransactionUpdate>
             .filter_map(|it| if let Update::Transaction(it) = it { Some(*it) } else { None })
             .collect::<Vec<_>>()
     };
-    let lone = real_data::raw_files("transactions").into_iter().flat_map(read).collect();
+    let mut lone: Vec<_> =
+        real_data::raw_files("transactions").into_iter().flat_map(read).collect();
+    // One is there in two encodings, and no block has a signature twice.
+    let mut seen = std::collections::HashSet::new();
+    lone.retain(|update| seen.insert(update.signature));
     real_data::raw_files("blocks").into_iter().map(read).chain([lone])
 }
 

@@ -7,7 +7,10 @@ use yellowstone_grpc_proto::prelude::{subscribe_update::UpdateOneof, *};
 
 use super::encode;
 use crate::{
-    node::ledger::{Produced, mentions},
+    node::{
+        Quirk, Quirks,
+        ledger::{Produced, mentions},
+    },
     rpc_json::block_time,
 };
 
@@ -16,40 +19,39 @@ pub(super) fn block(
     request: &SubscribeRequest,
     block: &Produced,
     finalized: u64,
+    quirks: &Quirks,
 ) -> Vec<UpdateOneof> {
-    let slot = block.id.slot;
     let mut updates: Vec<_> = transactions(request, &block.transactions).collect();
-    updates.extend(
-        block.writes.iter().flat_map(|(address, written)| account(request, slot, address, written)),
-    );
-
-    let (blockhash, block_time) =
-        (block.id.hash.to_string(), Some(UnixTimestamp { timestamp: block_time(slot) }));
-    updates.extend(request.blocks.values().map(|filter| {
-        let included = block.transactions.iter().filter(|it| {
-            filter.account_include.is_empty() || names_any(it, &filter.account_include)
-        });
-        let (transactions, blockhash) =
-            (included.map(encode::transaction).collect(), blockhash.clone());
-        UpdateOneof::Block(SubscribeUpdateBlock {
-            slot,
-            blockhash,
-            block_time,
-            transactions,
-            ..Default::default()
-        })
-    }));
-    let header = SubscribeUpdateBlockMeta {
-        slot,
-        blockhash,
-        block_time,
-        block_height: Some(BlockHeight { block_height: slot }),
-        parent_slot: block.parent.slot,
-        parent_blockhash: block.parent.hash.to_string(),
-        executed_transaction_count: block.transactions.len() as u64,
-        ..Default::default()
-    };
-    updates.extend((!request.blocks_meta.is_empty()).then_some(UpdateOneof::BlockMeta(header)));
+    for update in &mut updates {
+        if let UpdateOneof::Transaction(SubscribeUpdateTransaction {
+            transaction: Some(info), ..
+        }) = update
+            && quirks.has(Quirk::EqualIndexes)
+        {
+            info.index = 0;
+        }
+    }
+    let last_transaction = updates.len().saturating_sub(1);
+    let mut writes = writes(request, block);
+    if quirks.has(Quirk::ReversedWrites) {
+        writes.reverse();
+    }
+    updates.extend(writes);
+    if quirks.has(Quirk::NoHeaders) {
+        return updates;
+    }
+    let end_of_contents = updates.len();
+    updates.extend(request.blocks.values().map(|filter| whole_block(filter, block)));
+    if !request.blocks_meta.is_empty() {
+        let place = if quirks.affects(Quirk::EarlyHeaders, block.id.slot) {
+            last_transaction
+        } else if quirks.has(Quirk::HeadersBeforeBlocks) {
+            end_of_contents
+        } else {
+            updates.len()
+        };
+        updates.insert(place, header(block));
+    }
     let status = SubscribeUpdateSlot {
         slot: finalized,
         status: SlotStatus::SlotFinalized.into(),
@@ -57,6 +59,57 @@ pub(super) fn block(
     };
     updates.extend((!request.slots.is_empty()).then_some(UpdateOneof::Slot(status)));
     updates
+}
+
+/// An account's first write is put down to the first transaction that names it, and so on.
+fn writes(request: &SubscribeRequest, block: &Produced) -> Vec<UpdateOneof> {
+    let mut updates = Vec::new();
+    for (position, (address, written)) in block.writes.iter().enumerate() {
+        let Some(mut update) = account(request, block.id.slot, address, written) else { continue };
+        let earlier = block.writes[..position].iter().filter(|(other, _)| other == address).count();
+        let writer = block.transactions.iter().filter(|it| mentions(it, address)).nth(earlier);
+        if let UpdateOneof::Account(SubscribeUpdateAccount { account: Some(info), .. }) =
+            &mut update
+        {
+            info.write_version = (block.id.slot << 16) + position as u64;
+            info.txn_signature = writer.map(|it| it.signature.as_ref().into());
+        }
+        updates.push(update);
+    }
+    updates
+}
+
+fn whole_block(filter: &SubscribeRequestFilterBlocks, block: &Produced) -> UpdateOneof {
+    let is_included = |update: &&TransactionUpdate| {
+        filter.include_transactions != Some(false)
+            && (filter.account_include.is_empty() || names_any(update, &filter.account_include))
+    };
+    UpdateOneof::Block(SubscribeUpdateBlock {
+        slot: block.id.slot,
+        blockhash: block.id.hash.to_string(),
+        block_time: Some(UnixTimestamp { timestamp: block_time(block.id.slot) }),
+        transactions: block
+            .transactions
+            .iter()
+            .filter(is_included)
+            .map(encode::transaction)
+            .collect(),
+        ..Default::default()
+    })
+}
+
+fn header(block: &Produced) -> UpdateOneof {
+    let slot = block.id.slot;
+    UpdateOneof::BlockMeta(SubscribeUpdateBlockMeta {
+        slot,
+        blockhash: block.id.hash.to_string(),
+        block_time: Some(UnixTimestamp { timestamp: block_time(slot) }),
+        block_height: Some(BlockHeight { block_height: slot }),
+        parent_slot: block.parent.slot,
+        parent_blockhash: block.parent.hash.to_string(),
+        executed_transaction_count: block.transactions.len() as u64,
+        ..Default::default()
+    })
 }
 
 /// The messages for those of `all` that `request` selects.

@@ -7,7 +7,7 @@ use tonic::{Request, Response, Status, Streaming};
 use yellowstone_grpc_proto::geyser::{geyser_server::Geyser, subscribe_update::UpdateOneof, *};
 
 use super::{Event, Fault, MockNode, Outlet, ReplayWindow, Replies, Shared, filters};
-use crate::node::{State, ledger::Produced};
+use crate::node::{Quirk, State, ledger::Produced};
 
 const PING_EVERY_WHEN_STALLED: Duration = Duration::from_millis(20);
 
@@ -99,7 +99,7 @@ async fn serve(
         let mut state = outlet.shared.state();
         (
             state.receive("geyserSubscribe", &describe(&request), Vec::new()),
-            replay(&state, request.from_slot),
+            replay(&state, &request),
         )
     };
     let ping = || [UpdateOneof::Ping(SubscribeUpdatePing {})];
@@ -115,12 +115,18 @@ async fn serve(
         None => send_all(&outlet, ping()).await?,
     }
     for block in replayed? {
-        send_block(&outlet, &request, &block).await?;
+        send_all(&outlet, updates_of(&outlet, &request, &block)).await?;
     }
+    let starts_late =
+        request.from_slot.is_some() && outlet.shared.state().quirks.has(Quirk::UnservedReplay);
+    let mut missed_updates = usize::from(starts_late);
     loop {
         tokio::select! {
             event = outlet.next_event() => match event? {
-                Event::Block(block) => send_block(&outlet, &request, &block).await?,
+                Event::Block(block) => {
+                    let updates = updates_of(&outlet, &request, &block).into_iter();
+                    send_all(&outlet, updates.skip(std::mem::take(&mut missed_updates))).await?;
+                }
                 Event::Account(slot, address, account) => send_all(&outlet, filters::account(&request, slot, &address, &account)).await?,
                 Event::Disconnect => {}
             },
@@ -135,13 +141,14 @@ async fn serve(
     }
 }
 
-async fn send_block(
+fn updates_of(
     outlet: &Outlet<SubscribeUpdate>,
     request: &SubscribeRequest,
     block: &Produced,
-) -> Result<(), Status> {
-    let finalized = outlet.shared.state().ledger.tip("finalized").min(block.id.slot);
-    send_all(outlet, filters::block(request, block, finalized)).await
+) -> Vec<UpdateOneof> {
+    let state = outlet.shared.state();
+    let finalized = state.ledger.tip("finalized").min(block.id.slot);
+    filters::block(request, block, finalized, &state.quirks)
 }
 
 async fn send_all(
@@ -164,13 +171,34 @@ fn oldest(state: &State) -> Option<u64> {
     }
 }
 
-fn replay(state: &State, from_slot: Option<u64>) -> Result<Vec<Arc<Produced>>, Status> {
-    let Some(from_slot) = from_slot else { return Ok(Vec::new()) };
+/// The blocks to send before the live ones, or why the request is refused.
+fn replay(state: &State, request: &SubscribeRequest) -> Result<Vec<Arc<Produced>>, Status> {
+    let has = |quirk| state.quirks.has(quirk);
+    if has(Quirk::NoBlocksFilter) && !request.blocks.is_empty() {
+        return Err(Status::invalid_argument("too many filters"));
+    }
+    let Some(from_slot) = request.from_slot.filter(|_| !has(Quirk::UnservedReplay)) else {
+        return Ok(Vec::new());
+    };
     let oldest = oldest(state).ok_or_else(|| Status::internal("from_slot is not supported"))?;
-    if from_slot < oldest && matches!(state.grpc.window, ReplayWindow::Slots(_)) {
-        return Err(Status::out_of_range(format!(
-            "slot {from_slot} is gone; the oldest is {oldest}"
+    if has(Quirk::ExactReplay) && !request.blocks.is_empty() {
+        return Err(Status::invalid_argument("blocks are not possible to replay"));
+    }
+    if has(Quirk::ExactReplay)
+        && (from_slot < oldest || !state.ledger.blocks.contains_key(&from_slot))
+    {
+        return Err(Status::invalid_argument(format!(
+            "failed to get replay position for slot {from_slot}"
         )));
+    }
+    if from_slot < oldest && matches!(state.grpc.window, ReplayWindow::Slots(_)) {
+        return Err(if has(Quirk::InternalReplayError) {
+            Status::internal(format!(
+                "broadcast from {from_slot} is not available, last available: {oldest}"
+            ))
+        } else {
+            Status::out_of_range(format!("slot {from_slot} is gone; the oldest is {oldest}"))
+        });
     }
     Ok(state.ledger.blocks.range(from_slot.max(oldest)..).map(|it| Arc::clone(it.1)).collect())
 }
