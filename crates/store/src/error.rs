@@ -1,5 +1,7 @@
 //! What can go wrong with a store.
 
+use std::time::Duration;
+
 use crate::FORMAT_VERSION;
 
 /// Why a database could not be read or written.
@@ -26,8 +28,10 @@ pub(crate) enum Cause {
     Refused(String),
     /// The connection was lost, or the server asks for another try.
     #[error("{0}")]
-    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
     Passing(String),
+    #[error("the server did not answer within {0:?}")]
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code))]
+    TimedOut(Duration),
     #[error("a table is damaged: {0}")]
     Damaged(String),
     #[error("there is no such database; make one with `carbon index`")]

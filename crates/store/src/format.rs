@@ -64,12 +64,13 @@ fn apply(db: &mut dyn Db, steps: &[&str]) -> Result<(), Cause> {
 #[cfg(all(test, feature = "sqlite"))]
 mod tests {
     use super::*;
-    use crate::db::{Access, Target, write};
+    use crate::db::{Access, Patience, Target, write};
 
     #[test]
     fn only_the_missing_steps_run_and_a_failed_one_changes_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let db = &mut *Target(folder.path().join("db")).connect(Access::Create).unwrap();
+        let patience = Patience::new(std::time::Duration::MAX);
+        let db = &mut *Target(folder.path().join("db")).connect(Access::Create, patience).unwrap();
         write(db, migrate).unwrap();
         let adds = "INSERT INTO carbon_loose_slots VALUES (7)";
         assert!(write(db, |db| apply(db, &[&STEPS[..], &[adds, "not SQL"]].concat())).is_err());

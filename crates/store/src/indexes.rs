@@ -53,16 +53,13 @@ impl Index {
     pub(crate) fn build(&self, db: &mut dyn Db) -> Result<(), Cause> {
         self.check(db)?;
         let name = format!("carbon_index_{}", hex::encode(&Sha256::digest(self.to_string())[..8]));
+        db.allow_long_statements()?;
         db.batch(db.dialect().lock_schema)?;
         let relations = db.dialect().relations;
         if texts(db, relations, &[])?.contains(&name) {
             return Ok(());
         }
-        let (table, columns): (_, Vec<_>) =
-            (quoted(&self.table), self.columns.iter().map(|it| quoted(it)).collect());
-        db.batch(&format!(
-            "CREATE INDEX {name} ON {table} ({}); ANALYZE {table}",
-            columns.join(", ")
-        ))
+        db.create_index(&name, &self.table, &self.columns)?;
+        db.batch(&format!("ANALYZE {}", quoted(&self.table)))
     }
 }

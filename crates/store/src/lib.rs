@@ -38,8 +38,7 @@
 // With no database chosen, nothing reads what is staged.
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, unused_variables))]
 
-mod account_rows;
-mod account_writer;
+mod accounts;
 mod catalog;
 mod cursors;
 mod db;
@@ -54,6 +53,7 @@ pub mod reader;
 mod record_tables;
 mod record_writer;
 mod redecode;
+mod retries;
 mod rows;
 mod schema;
 mod session;
@@ -65,7 +65,7 @@ mod undo;
 mod writer;
 
 pub use self::{
-    account_writer::AccountWriter,
+    accounts::{AccountWriter, Doubts},
     dead_letters::DeadLetters,
     error::StoreError,
     format::FORMAT_VERSION,
@@ -75,7 +75,7 @@ pub use self::{
     record_writer::RecordWriter,
     shards::{ShardStatus, Shards},
     sql_store::{SqlStore, SqliteStore},
-    status::{CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
+    status::{AccountsStatus, CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
     table::{Cell, ColumnType},
     writer::{Tally, Writer},
 };

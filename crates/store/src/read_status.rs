@@ -1,8 +1,10 @@
 //! Reading a [`Status`].
 
 use crate::{
-    CursorStatus, SlotRun, Status, UndecodedCount, cursors,
-    db::{Db, quoted},
+    CursorStatus, SlotRun, Status, UndecodedCount,
+    accounts::freshness,
+    cursors,
+    db::{self, Db, quoted},
     error::Cause,
     format, reader,
     record_tables::UNDECODED,
@@ -29,14 +31,18 @@ pub(crate) fn read(db: &mut dyn Db) -> Result<Status, Cause> {
     };
     status.loose_slots = db.query(runs, &[])?.iter().filter_map(run).collect();
 
-    for table in reader::tables(db)? {
+    status.accounts = freshness::read(db)?;
+
+    let tables = reader::tables(db)?;
+    db::look_at_each(db, &tables, |db, table| {
         let has_fit = table.columns.iter().any(|column| column.name == "fit" && column.is_built_in);
         let (fit, group) = if has_fit { ("fit", "GROUP BY fit") } else { ("'exact'", "") };
         let by_fit =
             db.query(&format!("SELECT {fit}, count(*) FROM {} {group}", quoted(&table.name)), &[])?;
-        let counts = status.tables.entry(table.name).or_default();
+        let counts = status.tables.entry(table.name.clone()).or_default();
         by_fit.iter().for_each(|row| counts.add(row[0].as_str(), row[1].number().unwrap_or(0)));
-    }
+        Ok(())
+    })?;
 
     if status.tables.contains_key(UNDECODED) {
         let kinds = format!(

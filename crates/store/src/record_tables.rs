@@ -1,6 +1,6 @@
 //! The tables that a decoder's layouts need. All versions of a layout share one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use carbon_idl::{
     Decoder, KnownLayout,
@@ -134,10 +134,11 @@ pub(crate) fn groups(
 ) -> Vec<(String, String, Vec<&KnownLayout>)> {
     // A program that was renamed goes by its newest name.
     let programs: HashMap<_, _> = decoder.layouts().map(|l| (l.program, &l.program_name)).collect();
-    let (mut groups, mut group_of) = (Vec::new(), HashMap::new());
+    let twins = Twins::among(decoder);
+    let mut groups = Vec::new();
+    let mut group_of = HashMap::new();
     for layout in decoder.layouts().filter(|layout| wanted(layout.kind)) {
-        let identity =
-            format!("{} {} {}", layout.program, layout.kind.as_str(), spelling_free(&layout.name));
+        let identity = twins.identity(layout);
         let group = *group_of.entry(identity.clone()).or_insert(groups.len());
         if group == groups.len() {
             groups.push((identity, String::new(), Vec::new()));
@@ -152,6 +153,38 @@ pub(crate) fn groups(
         groups[group].2.push(&**layout);
     }
     groups
+}
+
+/// Layouts of one IDL whose names differ only in case and underscores, as `re_sign` and `resign` do.
+/// Across versions that is one layout respelt, but these need a table each.
+struct Twins(HashSet<String>);
+
+impl Twins {
+    fn among(decoder: &Decoder) -> Self {
+        let mut spellings = HashMap::new();
+        let mut twins = HashSet::new();
+        for layout in decoder.layouts() {
+            let first =
+                spellings.entry((layout.version, shared_identity(layout))).or_insert(&layout.name);
+            if *first != &layout.name {
+                twins.insert(shared_identity(layout));
+            }
+        }
+        Self(twins)
+    }
+
+    /// The twin that is spelt with lower-case letters alone keeps the shared identity.
+    fn identity(&self, layout: &KnownLayout) -> String {
+        let shared = shared_identity(layout);
+        if self.0.contains(&shared) && *layout.name != spelling_free(&layout.name) {
+            return format!("{shared} {}", layout.name);
+        }
+        shared
+    }
+}
+
+fn shared_identity(layout: &KnownLayout) -> String {
+    format!("{} {} {}", layout.program, layout.kind.as_str(), spelling_free(&layout.name))
 }
 
 /// Finds or adds a column for each of one layout's fields, or for each of its accounts.

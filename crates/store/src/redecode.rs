@@ -27,7 +27,7 @@ pub(crate) fn run(
     let mut examined = 0;
     for &program in decoder.programs() {
         // The undecoded come last, so that no row is read twice.
-        let mut tables = tables_of(&mut *session.db, program)?;
+        let mut tables = db::read(&mut *session.db, |db| tables_of(db, program))?;
         tables.push((
             UNDECODED.into(),
             "program = $5 AND (via IS NOT NULL OR raw_accounts IS NOT NULL)",
@@ -44,6 +44,7 @@ pub(crate) fn run(
                 [Cell::Integer(-1), "".into(), "".into(), Cell::Integer(0), program.into()];
             loop {
                 let (batch, tally) = db::write(&mut *session.db, |db| {
+                    db.allow_long_statements()?;
                     let batch = db.query(&select, &after)?;
                     for row in &batch {
                         let Some((transaction, record)) = reread(row, program, decoder)? else {

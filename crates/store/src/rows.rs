@@ -6,9 +6,10 @@ use std::{
 };
 
 use crate::{
-    Cell, Tally,
-    db::{Db, list, quoted, texts},
+    Cell, Tally, Writer,
+    db::{self, Db, list, quoted, texts},
     error::Cause,
+    own_tables::Sql,
     record_tables::UNDECODED,
     schema::Bound,
     table::{Owner, Row},
@@ -71,26 +72,41 @@ pub(crate) fn note_loose_slots(db: &mut dyn Db, slots: &BTreeSet<u64>) -> Result
     slots.iter().try_for_each(|&slot| db.execute(insert, &[slot.into()]).map(drop))
 }
 
-/// Deletes the rows of `slots`. In tables that cursors share, only those of `programs` or `cursor`.
+/// Forgets the loose slots among `slots`, and says whether there were any.
+pub(crate) fn forget_loose_slots(
+    db: &mut dyn Db,
+    slots: &RangeInclusive<u64>,
+) -> Result<bool, Cause> {
+    let delete = "DELETE FROM carbon_loose_slots WHERE slot BETWEEN $1 AND $2";
+    Ok(db.execute(delete, &[(*slots.start()).into(), (*slots.end()).into()])? > 0)
+}
+
+/// Deletes the rows of `slots`. In tables that cursors share, only those of `writer`'s programs or of
+/// `cursor`.
 pub(crate) fn remove(
     db: &mut dyn Db,
     tables: &[Bound],
-    (programs, cursor): (&BTreeSet<String>, &str),
-    slots: RangeInclusive<u64>,
+    writer: &Writer,
+    cursor: &str,
+    slots: &RangeInclusive<u64>,
 ) -> Result<(), Cause> {
-    let (first, last) = slots.into_inner();
-    for Bound { table, name, .. } in tables {
+    let programs = list(&writer.staging().programs);
+    let mut deletes = Vec::new();
+    db::look_at_each(db, tables, |db, Bound { table, name, .. }| {
         let (ours, whose) = match table.owner {
             Owner::Anyone => ("CAST($1 AS TEXT) = ''".into(), Cell::text("")),
             Owner::Program => {
-                (format!("program IN ({})", db.dialect().each_of_list), list(programs))
+                (format!("program IN ({})", db.dialect().each_of_list), programs.clone())
             }
             Owner::Cursor => ("cursor = $1".into(), cursor.into()),
-            Owner::State => continue,
+            Owner::State => return Ok(()),
         };
-        let delete =
-            format!("DELETE FROM {} WHERE {ours} AND slot BETWEEN $2 AND $3", quoted(name));
-        db.execute(&delete, &[whose, first.into(), last.into()])?;
-    }
-    Ok(())
+        let rows = format!("FROM {} WHERE {ours} AND slot BETWEEN $2 AND $3", quoted(name));
+        let params = vec![whose, (*slots.start()).into(), (*slots.end()).into()];
+        if !db.query(&format!("SELECT slot {rows} ORDER BY slot LIMIT 1"), &params)?.is_empty() {
+            deletes.push(Sql { text: format!("DELETE {rows}"), params });
+        }
+        Ok(())
+    })?;
+    deletes.iter().try_for_each(|delete| db.execute(&delete.text, &delete.params).map(drop))
 }

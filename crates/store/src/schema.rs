@@ -68,8 +68,12 @@ pub(crate) fn forget_dropped(db: &mut dyn Db) -> Result<(), Cause> {
     ))
 }
 
-/// Makes sure that `tables` exist with all their columns.
-pub(crate) fn bind(db: &mut dyn Db, tables: &[Arc<Table>]) -> Result<Vec<Bound>, Cause> {
+/// Makes sure that `tables` exist with all their columns. They are some or all of `declared`.
+pub(crate) fn bind(
+    db: &mut dyn Db,
+    tables: &[Arc<Table>],
+    declared: &[Arc<Table>],
+) -> Result<Vec<Bound>, Cause> {
     let relations = db.dialect().relations;
     let (mut names, mut views) = (Names::default(), HashMap::new());
     texts(db, relations, &[])?.into_iter().for_each(|name| names.insert(None, name));
@@ -93,7 +97,8 @@ pub(crate) fn bind(db: &mut dyn Db, tables: &[Arc<Table>]) -> Result<Vec<Bound>,
         }
         bound.push(bind_columns(db, table, name, is_new)?);
     }
-    // After the tables, so that no view takes a name that a table wants.
+    // No view may take a name that a table wants.
+    declared.iter().for_each(|table| names.insert(None, table.name.clone()));
     for (Bound { table, name, .. }, has_grown) in bound.iter().filter(|it| it.0.table.has_view) {
         let view = match views.get(name).filter(|view| names.is_taken(view)) {
             Some(_) if !has_grown => continue,

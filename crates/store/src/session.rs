@@ -1,5 +1,7 @@
 //! One writer's transactions. Each is safe to repeat after a lost connection.
 
+use std::{collections::BTreeSet, ops::RangeInclusive};
+
 use carbon_core::{
     checkpoint::Checkpoint,
     store::{Cursor, Progress},
@@ -7,9 +9,9 @@ use carbon_core::{
 
 use crate::{
     Tally, Writer,
-    account_rows::Accounts,
+    accounts::{commit::AccountMemory, rows::Accounts},
     cursors::{self, Lease},
-    db::{self, Access, Db, Target},
+    db::{self, Access, Db, TABLES_LOCKED_AT_ONCE},
     error::Cause,
     format, rows,
     schema::{self, Bound},
@@ -20,6 +22,8 @@ use crate::{
 
 /// How long a writer's mark is kept after its last commit.
 const MARK_SECONDS: u64 = 7 * 86_400;
+/// Far more slots than a fork has.
+const REMEMBERED_SLOTS: usize = 4_096;
 
 pub(crate) struct Session {
     pub(crate) db: Box<dyn Db>,
@@ -29,6 +33,9 @@ pub(crate) struct Session {
     /// With a number, it marks each commit, so that a repeat can tell whether it is one.
     id: String,
     commits: u64,
+    accounts: AccountMemory,
+    /// The newest slots whose statements or account writes were committed with no way to undo them.
+    lasting_slots: BTreeSet<u64>,
 }
 
 /// What one commit writes.
@@ -39,31 +46,46 @@ pub(crate) struct Batch {
     pub(crate) progress: Progress,
     /// Of the attempt that got furthest.
     pub(crate) tally: Tally,
+    /// As that attempt left it.
+    pub(crate) account_memory: AccountMemory,
 }
 
 impl Session {
     pub(crate) fn open(
-        target: &Target,
+        mut connection: Box<dyn Db>,
         access: Access,
         cursor: Option<&Cursor>,
         writer: &Writer,
     ) -> Result<(Self, Checkpoint), Cause> {
-        let mut connection = target.connect(access)?;
-        let (declared, setup, has_accounts) = {
-            let mut staging = writer.staging();
-            staging.cursor = cursor.map_or("", Cursor::name).to_owned();
-            (staging.tables.clone(), staging.setup.clone(), staging.account_index.is_some())
-        };
-        let (lease, tables) = db::write(&mut *connection, |db| {
+        writer.staging().cursor = cursor.map_or("", Cursor::name).to_owned();
+        let declared = writer.staging().tables.clone();
+        let setup = writer.staging().setup.clone();
+        let has_accounts = writer.staging().accounts.is_some();
+        let prepare_schema = |db: &mut dyn Db| {
             db.batch(db.dialect().lock_schema)?;
             if access != Access::Create {
                 format::version(db)?.ok_or(Cause::Foreign)?;
             }
             format::migrate(db)?;
-            schema::forget_dropped(db)?;
+            schema::forget_dropped(db)
+        };
+        // A table that exists takes no lock below.
+        if declared.len() > TABLES_LOCKED_AT_ONCE {
+            for some in declared.chunks(TABLES_LOCKED_AT_ONCE) {
+                db::write(&mut *connection, |db| {
+                    prepare_schema(db)?;
+                    schema::bind(db, some, &declared)
+                })?;
+            }
+        }
+        let (lease, tables) = db::write(&mut *connection, |db| {
+            prepare_schema(db)?;
             let lease = cursor.map(|cursor| Lease::take(db, cursor, has_accounts)).transpose()?;
-            let tables = schema::bind(db, &declared)?;
-            setup.iter().try_for_each(|sql| db.batch(sql))?;
+            let tables = schema::bind(db, &declared, &declared)?;
+            for sql in &setup {
+                db.allow_long_statements()?;
+                db.batch(sql)?;
+            }
             db.execute(
                 "DELETE FROM carbon_commits WHERE committed_at < $1",
                 &[cursors::now().saturating_sub(MARK_SECONDS).into()],
@@ -77,23 +99,17 @@ impl Session {
             lease,
             id: uuid::Uuid::new_v4().to_string(),
             commits: 0,
+            accounts: AccountMemory::default(),
+            lasting_slots: BTreeSet::new(),
         };
         Ok((session, checkpoint.unwrap_or_default()))
     }
 
     pub(crate) fn commit(&mut self, batch: &mut Batch, writer: &Writer) -> Result<(), Cause> {
-        let (declared_since, account_index) = {
-            let staging = writer.staging();
-            (staging.tables[self.tables.len()..].to_vec(), staging.account_index)
-        };
-        if !declared_since.is_empty() {
-            self.tables.extend(db::write(&mut *self.db, |db| {
-                db.batch(db.dialect().lock_schema)?;
-                schema::bind(db, &declared_since)
-            })?);
-        }
-        let (Self { db, tables, lease, id, commits }, Batch { rows, changes, progress, tally }) =
-            (self, batch);
+        self.bind_new_tables(writer)?;
+        let account_settings = writer.staging().accounts.clone();
+        let Self { db, tables, lease, id, commits, accounts, lasting_slots } = self;
+        let Batch { rows, changes, progress, tally, account_memory } = batch;
         db::write(&mut **db, |db| {
             if !mark(db, id, *commits)? {
                 return Ok(());
@@ -108,20 +124,35 @@ impl Session {
             };
             let mut written = rows::write(db, tables, &*rows)?;
             rows::drop_superseded(db, tables, rows)?;
-            if let Some(index) = account_index.filter(|_| !changes.is_empty()) {
-                written.absorb(write_accounts(
-                    Accounts { db, tables, index: &tables[index] },
-                    changes,
-                    &mut undo,
-                )?);
+            *account_memory = *accounts;
+            if let Some(settings) = &account_settings {
+                let accounts = Accounts { db, tables, ledger: &tables[settings.ledger] };
+                written.absorb(account_memory.commit(accounts, settings, changes, &mut undo)?);
             }
             run_statements(db, changes, &mut undo)?;
+            lasting_slots
+                .extend(changes.iter().map(|it| it.slot).filter(|&slot| undo.at(slot).is_none()));
             lease.as_ref().map(|lease| undo.save(db, &lease.name)).transpose()?;
             rows::note_loose_slots(db, &progress.loose_slots)?;
             *tally = written;
             Ok(())
         })?;
         *commits += 1;
+        *accounts = *account_memory;
+        while lasting_slots.len() > REMEMBERED_SLOTS {
+            lasting_slots.pop_first();
+        }
+        Ok(())
+    }
+
+    fn bind_new_tables(&mut self, writer: &Writer) -> Result<(), Cause> {
+        let new = writer.staging().tables[self.tables.len()..].to_vec();
+        for some in new.chunks(TABLES_LOCKED_AT_ONCE) {
+            self.tables.extend(db::write(&mut *self.db, |db| {
+                db.batch(db.dialect().lock_schema)?;
+                schema::bind(db, some, &new)
+            })?);
+        }
         Ok(())
     }
 
@@ -139,7 +170,34 @@ impl Session {
             }
         })?;
         self.commits += 1;
+        self.accounts.forked();
         Ok(())
+    }
+
+    /// Removes the rows that another pipeline fed of `slots`, which lost a fork.
+    pub(crate) fn remove_fed(
+        &mut self,
+        slots: &RangeInclusive<u64>,
+        writer: &Writer,
+    ) -> Result<(), Cause> {
+        let cannot = |because: &str| {
+            Cause::Refused(format!(
+                "slots {} to {} lost a fork, and what a link fed of them cannot be undone: {because}; \
+                 feed this pipeline only finalized blocks",
+                slots.start(),
+                slots.end()
+            ))
+        };
+        if self.lasting_slots.iter().any(|slot| slots.contains(slot)) {
+            return Err(cannot("it ran statements or wrote accounts"));
+        }
+        db::write(&mut *self.db, |db| match (rows::forget_loose_slots(db, slots)?, &self.lease) {
+            (true, Some(_)) => {
+                Err(cannot("it is mixed with the rows of this pipeline's own source"))
+            }
+            (false, Some(_)) => Ok(()),
+            (_, None) => rows::remove(db, &self.tables, writer, "", slots),
+        })
     }
 
     /// Gives `into` the programs of `from`, which must cover all that `into` has finalized.
@@ -203,27 +261,9 @@ fn rewind(
     let first_undone = checkpoint.tip().map(|tip| tip.slot + 1).or(checkpoint.first_slot());
     if let Some((first, old_tip)) = first_undone.zip(lease.load(db)?.tip()) {
         undo::run(db, &lease.name, first)?;
-        let programs = writer.staging().programs.clone();
-        rows::remove(db, tables, (&programs, &lease.name), first..=old_tip.slot)?;
+        rows::remove(db, tables, writer, &lease.name, &(first..=old_tip.slot))?;
     }
     lease.save(db, checkpoint, None)
-}
-
-fn write_accounts(
-    mut accounts: Accounts,
-    changes: &[Staged],
-    undo: &mut Undo,
-) -> Result<Tally, Cause> {
-    let writes = changes.iter().filter_map(|it| {
-        if let Change::Account(write) = &it.change { Some((it.slot, write)) } else { None }
-    });
-    let tally = accounts.write(&writes.collect::<Vec<_>>(), undo)?;
-    for staged in changes {
-        if let Change::SnapshotEnded(program) = &staged.change {
-            accounts.reconcile(program, staged.slot)?;
-        }
-    }
-    Ok(tally)
 }
 
 fn run_statements(db: &mut dyn Db, changes: &[Staged], undo: &mut Undo) -> Result<(), Cause> {

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use carbon_core::{checkpoint::Checkpoint, error::CarbonResult, store::Cursor};
+use carbon_core::{block::BlockId, checkpoint::Checkpoint, error::CarbonResult, store::Cursor};
 
 use crate::{
     SqlStore,
@@ -56,11 +56,7 @@ impl SqlStore {
     /// Fails if the database does.
     pub async fn shards(&self, cursor: &str) -> CarbonResult<Option<Shards>> {
         let cursor = cursor.to_owned();
-        self.in_session(move |session, _| {
-            let begin = session.db.dialect().begin_read;
-            db::transaction(&mut *session.db, begin, |db| read(db, &cursor))
-        })
-        .await
+        self.in_session(move |session, _| db::read(&mut *session.db, |db| read(db, &cursor))).await
     }
 
     /// Checks that what `cursor` and its shards hold already has its programs and failed transactions.
@@ -69,25 +65,7 @@ impl SqlStore {
     ///
     /// Fails, naming what is missing, if not.
     pub async fn check_shards(&self, cursor: Cursor) -> CarbonResult<()> {
-        self.in_session(move |session, _| {
-            let (db, shards) = (&mut *session.db, prefix(cursor.name()));
-            let filled =
-                db.query("SELECT name FROM carbon_cursors WHERE root_slot IS NOT NULL", &[])?;
-            let names = filled.iter().map(|row| row[0].as_str());
-            for name in names.filter(|it| *it == cursor.name() || it.starts_with(&shards)) {
-                let mut additions = cursor.additions(&cursors::fingerprint(db, name)?);
-                additions
-                    .retain(|label| label.starts_with("program ") || label.starts_with("failed "));
-                if !additions.is_empty() {
-                    return Err(Cause::WouldLeaveHole {
-                        cursor: name.into(),
-                        additions: additions.join(", "),
-                    });
-                }
-            }
-            Ok(())
-        })
-        .await
+        self.in_session(move |session, _| db::read(&mut *session.db, |db| check(db, &cursor))).await
     }
 
     /// Moves `cursor`, which starts at `first_slot` if it is new, over the finished shards that
@@ -109,10 +87,15 @@ impl SqlStore {
     ///
     /// # Errors
     ///
-    /// Fails unless it read linked, finalized blocks of just that range, and still has its cursor.
+    /// Fails unless it read linked, finalized blocks of just that range, was not stopped, and still
+    /// has its cursor.
     pub async fn finish_shard(&self, slots: &RangeInclusive<u64>) -> CarbonResult<()> {
         let (first, last) = slots.clone().into_inner();
-        self.in_session(move |session, _| {
+        self.in_session(move |session, writer| {
+            if writer.staging().stopped_early {
+                let cause = format!("the run was stopped before it had read all of slots {first} to {last}");
+                return Err(Cause::Refused(cause));
+            }
             let lease = session.lease.as_ref().ok_or(Cause::NoCursor)?;
             db::write(&mut *session.db, |db| {
                 let held = lease.load(db)?;
@@ -131,7 +114,10 @@ impl SqlStore {
     /// Whether another writer has opened this store's cursor since it did.
     pub async fn is_fenced(&self) -> bool {
         let check = self.in_session(|session, _| {
-            let loaded = session.lease.as_ref().map(|lease| lease.load(&mut *session.db));
+            let loaded = session
+                .lease
+                .as_ref()
+                .map(|lease| db::write(&mut *session.db, |db| lease.load(db)));
             Ok(matches!(loaded, Some(Err(Cause::Fenced(_)))))
         });
         check.await.unwrap_or(false)
@@ -150,6 +136,19 @@ pub(crate) fn refuse_if_unjoined(db: &mut dyn Db, cursor: &str) -> Result<(), Ca
         ))),
         _ => Ok(()),
     }
+}
+
+fn check(db: &mut dyn Db, cursor: &Cursor) -> Result<(), Cause> {
+    let shards = prefix(cursor.name());
+    let filled = db::texts(db, "SELECT name FROM carbon_cursors WHERE root_slot IS NOT NULL", &[])?;
+    for name in filled.into_iter().filter(|it| it == cursor.name() || it.starts_with(&shards)) {
+        let mut additions = cursor.additions(&cursors::fingerprint(db, &name)?);
+        additions.retain(|label| label.starts_with("program ") || label.starts_with("failed "));
+        if !additions.is_empty() {
+            return Err(Cause::WouldLeaveHole { cursor: name, additions: additions.join(", ") });
+        }
+    }
+    Ok(())
 }
 
 fn read(db: &mut dyn Db, cursor: &str) -> Result<Option<Shards>, Cause> {
@@ -205,8 +204,14 @@ fn absorb(db: &mut dyn Db, cursor: &str, slots: &RangeInclusive<u64>) -> Result<
         (Lease::fence(db, cursor)?, Lease::fence(db, &Shards::cursor_name(cursor, slots))?);
     let (before, part) = (whole.load(db)?, shard.load(db)?);
     let first_slot = before.first_slot().unwrap_or(*slots.start());
+    // Some early blocks in archives have zeros for their parent's hash.
+    let is_same_block = |root: BlockId, base: BlockId| {
+        root == base || (root.slot == base.slot && base.hash == Default::default())
+    };
     if let Some(base) = part.base()
-        && before.root().map_or(base.slot >= first_slot && base.slot > 0, |root| root != base)
+        && before
+            .root()
+            .map_or(base.slot >= first_slot && base.slot > 0, |root| !is_same_block(root, base))
     {
         let held = before
             .root()

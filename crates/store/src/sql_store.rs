@@ -1,7 +1,9 @@
 //! The store, in either database.
 
 use std::{
+    collections::BTreeSet,
     fmt,
+    ops::RangeInclusive,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
@@ -15,25 +17,27 @@ use carbon_core::{
     store::{Cursor, Progress, Store},
 };
 use carbon_idl::Decoder;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     CursorStatus, Index, RecordWriter, Status, StoreError, Tally, Writer,
-    db::{self, Access, Target},
+    db::{self, Access, Db, Patience, Target},
     error::Cause,
     format, read_status, redecode,
+    retries::Retries,
     session::{Batch, Session},
 };
 
-/// The waits double from 50 ms to 5 s: about five minutes in all.
-const MAX_RECONNECTS: u32 = 64;
-/// For a database that has not been reached yet.
-const FIRST_RECONNECTS: u32 = 5;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// A [`Store`] in a SQLite file or a PostgreSQL database, which others may read while it is written.
 /// Clones share one connection and one writer.
+///
+/// Dropping one of its futures stops the statement that it is running.
 #[derive(Clone)]
 pub struct SqlStore {
     target: Target,
+    timeout: Duration,
     writer: Writer,
     session: Arc<Mutex<Option<Session>>>,
 }
@@ -44,7 +48,19 @@ pub type SqliteStore = SqlStore;
 impl SqlStore {
     /// The store at a path or a `postgres://` URL. Its file and tables are made when it is opened.
     pub fn new(database: impl Into<PathBuf>) -> Self {
-        Self { target: Target(database.into()), writer: Writer::new(), session: Arc::default() }
+        Self {
+            target: Target(database.into()),
+            timeout: DEFAULT_TIMEOUT,
+            writer: Writer::new(),
+            session: Arc::default(),
+        }
+    }
+
+    /// Gives a server this long for each statement; 30 s by default. The transaction is then tried on
+    /// a new connection with twice the time, up to five times. Building an index gets 120 times as long.
+    #[must_use]
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
     }
 
     /// The handle through which processors stage rows.
@@ -58,12 +74,13 @@ impl SqlStore {
     ///
     /// Fails if there is no Carbon database there, or one of a newer format.
     pub fn status(database: impl AsRef<Path>) -> Result<Status, StoreError> {
-        let target = Target(database.as_ref().into());
-        let read = |mut connection: Box<dyn db::Db>| {
-            let begin = connection.dialect().begin_read;
-            db::transaction(&mut *connection, begin, read_status::read)
-        };
-        target.connect(Access::Read).and_then(read).map_err(|cause| target.failure(cause))
+        let store = Self::new(database.as_ref());
+        let status = store.read(|db| {
+            db.batch(db.dialect().find_schema)?;
+            db.allow_long_statements()?;
+            read_status::read(db)
+        });
+        status.map_err(|cause| store.target.failure(cause))
     }
 
     /// The ranges that this store holds, without counting any rows. None, if it does not exist yet.
@@ -72,13 +89,14 @@ impl SqlStore {
     ///
     /// Fails if it cannot be read, or is of a newer format.
     pub fn cursors(&self) -> Result<Vec<CursorStatus>, StoreError> {
-        let read = || match self.target.connect(Access::Read) {
-            Ok(mut db) => format::version(&mut *db)?
-                .map_or(Ok(Vec::new()), |_| read_status::cursors(&mut *db)),
+        let cursors = self.read(|db| match format::version(db)? {
+            Some(_) => read_status::cursors(db),
+            None => Ok(Vec::new()),
+        });
+        match cursors {
             Err(Cause::Absent) => Ok(Vec::new()),
-            Err(cause) => Err(cause),
-        };
-        read().map_err(|cause| self.target.failure(cause))
+            cursors => cursors.map_err(|cause| self.target.failure(cause)),
+        }
     }
 
     /// Repairs rows of `decoder`'s programs from the bytes stored with them.
@@ -93,9 +111,11 @@ impl SqlStore {
         database: impl AsRef<Path>,
         decoder: &Decoder,
     ) -> Result<(u64, Tally), StoreError> {
-        let Self { target, writer, .. } = Self::new(database.as_ref());
+        let Self { target, timeout, writer, .. } = Self::new(database.as_ref());
         let rows = RecordWriter::new(decoder, writer.clone());
-        let repaired = Session::open(&target, Access::Write, None, &writer)
+        let repaired = target
+            .connect(Access::Write, Patience::new(timeout))
+            .and_then(|db| Session::open(db, Access::Write, None, &writer))
             .and_then(|(mut session, _)| redecode::run(&mut session, decoder, &rows, &writer));
         Ok((repaired.map_err(|cause| target.failure(cause))?, writer.tally()))
     }
@@ -118,7 +138,7 @@ impl SqlStore {
     /// Names what is not there.
     pub async fn check_index(&self, index: &Index) -> CarbonResult<()> {
         let index = index.clone();
-        self.in_session(move |session, _| index.check(&mut *session.db)).await
+        self.in_session(move |session, _| db::read(&mut *session.db, |db| index.check(db))).await
     }
 
     /// Builds `index` if it is not there. Commits wait meanwhile. The store must be open.
@@ -136,12 +156,14 @@ impl SqlStore {
         &self,
         mut work: impl FnMut(&mut Session, &Writer) -> Result<T, Cause> + Send + 'static,
     ) -> CarbonResult<T> {
-        let mut is_lost = false;
-        self.retrying(MAX_RECONNECTS, move |store| {
+        let mut is_a_retry = false;
+        self.retrying(Retries::of_an_open_store(self.timeout), move |store, patience| {
             let mut session = store.session.lock().unwrap_or_else(PoisonError::into_inner);
             let session = session.as_mut().ok_or(Cause::Closed)?;
-            if std::mem::replace(&mut is_lost, true) {
-                session.db = store.target.connect(Access::Write)?;
+            if std::mem::replace(&mut is_a_retry, true) || session.db.is_spent() {
+                session.db = store.target.connect(Access::Write, patience)?;
+            } else {
+                session.db.set_patience(patience);
             }
             work(session, &store.writer)
         })
@@ -151,28 +173,34 @@ impl SqlStore {
     /// Runs `work` off the async runtime.
     async fn retrying<T: Send + 'static>(
         &self,
-        limit: u32,
-        mut work: impl FnMut(&Self) -> Result<T, Cause> + Send + 'static,
+        mut retries: Retries,
+        mut work: impl FnMut(&Self, Patience) -> Result<T, Cause> + Send + 'static,
     ) -> CarbonResult<T> {
-        let mut tries = 0;
+        let abandoned = CancellationToken::new();
+        let _stops_the_work_if_dropped = abandoned.clone().drop_guard();
         loop {
             let store = self.clone();
-            let task = tokio::task::spawn_blocking(move || (work(&store), work));
+            let patience = Patience { statement: retries.timeout, abandoned: abandoned.clone() };
+            let task = tokio::task::spawn_blocking(move || (work(&store, patience), work));
             let outcome;
             (outcome, work) = task.await.map_err(|panic| Error::Custom(panic.to_string()))?;
-            match outcome {
-                Err(Cause::Passing(cause)) if tries < limit && limit == MAX_RECONNECTS => {
-                    log::warn!("{}: {cause}; trying again", self.target)
-                }
-                Err(Cause::Passing(_)) if tries < limit => {}
-                outcome => return Ok(outcome.map_err(|cause| self.target.failure(cause))?),
+            let cause = match outcome {
+                Ok(value) => return Ok(value),
+                Err(cause) => cause,
+            };
+            let Some(wait) = retries.after(&cause) else {
+                return Err(self.target.failure(cause).into());
+            };
+            if retries.warns_of(&cause) {
+                log::warn!("{}: {cause}; trying again", self.target);
             }
-            tokio::time::sleep(
-                (Duration::from_millis(50) * (1 << tries.min(7))).min(Duration::from_secs(5)),
-            )
-            .await;
-            tries += 1;
+            tokio::time::sleep(wait).await;
         }
+    }
+
+    /// Runs `work` on a connection of its own.
+    fn read<T>(&self, work: impl FnOnce(&mut dyn Db) -> Result<T, Cause>) -> Result<T, Cause> {
+        db::read(&mut *self.target.connect(Access::Read, Patience::new(self.timeout))?, work)
     }
 }
 
@@ -180,9 +208,11 @@ impl SqlStore {
 impl Store for SqlStore {
     async fn open(&mut self, cursor: Option<&Cursor>) -> CarbonResult<Checkpoint> {
         let cursor = cursor.cloned();
-        self.retrying(FIRST_RECONNECTS, move |store| {
+        self.writer.staging().stopped_early = false;
+        self.retrying(Retries::of_opening(self.timeout), move |store, patience| {
+            let db = store.target.connect(Access::Create, patience)?;
             let (session, checkpoint) =
-                Session::open(&store.target, Access::Create, cursor.as_ref(), &store.writer)?;
+                Session::open(db, Access::Create, cursor.as_ref(), &store.writer)?;
             *store.session.lock().unwrap_or_else(PoisonError::into_inner) = Some(session);
             Ok(checkpoint)
         })
@@ -203,6 +233,10 @@ impl Store for SqlStore {
         Ok(())
     }
 
+    fn discard_uncommitted(&mut self, _: &BTreeSet<u64>) {
+        self.writer.staging().discard(|_, _| true);
+    }
+
     async fn commit(&mut self, progress: &Progress) -> CarbonResult<()> {
         let batch = {
             let mut staging = self.writer.staging();
@@ -212,7 +246,7 @@ impl Store for SqlStore {
                 rows,
                 changes,
                 progress: progress.clone(),
-                tally: Tally::default(),
+                ..Batch::default()
             }))
         };
         let shared = Arc::clone(&batch);
@@ -236,6 +270,14 @@ impl Store for SqlStore {
     async fn rollback(&mut self, checkpoint: &Checkpoint) -> CarbonResult<()> {
         let checkpoint = checkpoint.clone();
         self.in_session(move |session, writer| session.rollback(&checkpoint, writer)).await
+    }
+
+    async fn remove_fed(&mut self, slots: RangeInclusive<u64>) -> CarbonResult<()> {
+        self.in_session(move |session, writer| session.remove_fed(&slots, writer)).await
+    }
+
+    fn stopped_early(&mut self) {
+        self.writer.staging().stopped_early = true;
     }
 }
 

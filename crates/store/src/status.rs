@@ -20,6 +20,18 @@ pub struct Status {
     pub tables: BTreeMap<String, RowCounts>,
     /// The undecoded rows, most frequent kind first.
     pub undecoded: Vec<UndecodedCount>,
+    /// The programs whose accounts are kept, by address.
+    pub accounts: BTreeMap<String, AccountsStatus>,
+}
+
+/// How fresh one program's account tables are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AccountsStatus {
+    /// The slot of the last snapshot.
+    pub snapshot_slot: Option<u64>,
+    /// If they are stale, the slot up to which writes were missed. A snapshot of it will mend them.
+    pub stale_up_to: Option<u64>,
 }
 
 /// How far one cursor has come.

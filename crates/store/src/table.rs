@@ -168,6 +168,16 @@ impl Cell {
         })
     }
 
+    /// The size of its value.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Null => 0,
+            Self::Integer(_) | Self::Float(_) => 8,
+            Self::Text(text) | Self::Decimal(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+        }
+    }
+
     pub(crate) fn number(&self) -> Option<u64> {
         if let Self::Integer(number) = self { (*number).try_into().ok() } else { None }
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use carbon_core::checkpoint::Checkpoint;
 
 use crate::{
+    Cell,
     db::{Db, list},
     error::Cause,
     own_tables::Sql,
@@ -24,9 +25,19 @@ impl Undo {
         self.0.get_mut(&slot)
     }
 
+    /// The oldest slot that this or any other writer may yet undo.
+    pub(crate) fn oldest_slot_of_any_cursor(&self, db: &mut dyn Db) -> Result<Option<u64>, Cause> {
+        let stored = db.query("SELECT min(slot) FROM carbon_undo", &[])?.concat();
+        Ok(stored.iter().filter_map(Cell::number).chain(self.oldest_slot()).min())
+    }
+
+    fn oldest_slot(&self) -> Option<u64> {
+        self.0.keys().next().copied()
+    }
+
     /// Also forgets those of blocks that have become final.
     pub(crate) fn save(self, db: &mut dyn Db, cursor: &str) -> Result<(), Cause> {
-        let oldest = self.0.keys().next().map_or(i64::MAX.into(), |&slot| slot.into());
+        let oldest = self.oldest_slot().map_or(i64::MAX.into(), Into::into);
         db.execute(
             "DELETE FROM carbon_undo WHERE cursor = $1 AND slot < $2",
             &[cursor.into(), oldest],

@@ -9,7 +9,10 @@ use carbon_core::call::CallId;
 
 use crate::{
     RowCounts, Statement,
-    account_rows::AccountWrite,
+    accounts::{
+        commit::AccountSettings,
+        order::{AccountWrite, Touches},
+    },
     table::{Row, Table},
 };
 
@@ -26,8 +29,10 @@ pub(crate) struct Staging {
     pub(crate) cursor: String,
     /// Run whenever the store is opened.
     pub(crate) setup: Vec<String>,
-    /// The position of `carbon_accounts`, if it is declared.
-    pub(crate) account_index: Option<usize>,
+    /// Set if account tables are declared.
+    pub(crate) accounts: Option<AccountSettings>,
+    /// Whether the run that opened the store ended before its sources did.
+    pub(crate) stopped_early: bool,
     pub(crate) rows: Vec<Row>,
     pub(crate) changes: Vec<Staged>,
     pub(crate) tally: Tally,
@@ -45,6 +50,7 @@ pub(crate) struct Staged {
 pub(crate) enum Change {
     Statement(Statement),
     Account(AccountWrite),
+    Touches(Touches),
     /// Every account that this program had at the slot has been written.
     SnapshotEnded(String),
 }

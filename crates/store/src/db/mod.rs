@@ -4,27 +4,76 @@
 mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+mod target;
 
-use std::{fmt, path::PathBuf, time::Duration};
+use std::time::Duration;
 
-use crate::{Cell, ColumnType, StoreError, error::Cause, schema::Bound};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::target::Target;
+use crate::{Cell, ColumnType, error::Cause, schema::Bound};
+
+/// A PostgreSQL server has a few thousand locks for all its clients, and a table takes several.
+pub(crate) const TABLES_LOCKED_AT_ONCE: usize = 100;
+
+/// Takes each row of a query, and may stop it with an error.
+pub(crate) type RowTaker<'a> = &'a mut dyn FnMut(Vec<Cell>) -> Result<(), Cause>;
 
 /// One blocking connection. Parameters are `$1`, `$2` and so on.
+///
+/// Everything runs within [`read`] or [`write()`], and nothing outlasts that transaction: a pooler
+/// may give the server's side of the connection to another client next.
 pub(crate) trait Db: Send {
     fn dialect(&self) -> &'static Dialect;
+    fn set_patience(&mut self, patience: Patience);
+    /// Whether it must be replaced before the next transaction.
+    fn is_spent(&self) -> bool;
+
+    fn begin(&mut self, access: Access) -> Result<(), Cause>;
+    fn commit(&mut self) -> Result<(), Cause>;
+    fn rollback(&mut self) -> Result<(), Cause>;
+    /// Makes this transaction's statements fail once `limit` has passed.
+    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause>;
+    /// Lets this transaction's statements take as long as a pass through a large table does.
+    fn allow_long_statements(&mut self) -> Result<(), Cause>;
+
     /// Any number of statements, with no parameters.
     fn batch(&mut self, sql: &str) -> Result<(), Cause>;
     fn execute(&mut self, sql: &str, params: &[Cell]) -> Result<u64, Cause>;
-    fn query(&mut self, sql: &str, params: &[Cell]) -> Result<Vec<Vec<Cell>>, Cause>;
+    fn for_each_row(&mut self, sql: &str, params: &[Cell], take: RowTaker) -> Result<(), Cause>;
     /// Inserts by key, and says how many rows were new or changed.
     fn upsert(&mut self, table: &Bound, rows: &[&[Cell]]) -> Result<u64, Cause>;
-    /// Makes statements fail once `limit` has passed.
-    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause>;
+    fn create_index(&mut self, name: &str, table: &str, columns: &[String]) -> Result<(), Cause>;
+
+    fn query(&mut self, sql: &str, params: &[Cell]) -> Result<Vec<Vec<Cell>>, Cause> {
+        let mut rows = Vec::new();
+        self.for_each_row(sql, params, &mut |row| {
+            rows.push(row);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+}
+
+/// When a connection gives up on a statement.
+#[derive(Debug, Clone)]
+pub(crate) struct Patience {
+    /// How long a server may take over one.
+    #[cfg_attr(not(feature = "postgres"), expect(dead_code, reason = "a file cannot freeze"))]
+    pub(crate) statement: Duration,
+    /// Cancelled once nobody waits for the result.
+    pub(crate) abandoned: CancellationToken,
+}
+
+impl Patience {
+    pub(crate) fn new(statement: Duration) -> Self {
+        Self { statement, abandoned: CancellationToken::new() }
+    }
 }
 
 pub(crate) struct Dialect {
-    pub(crate) begin_write: &'static str,
-    pub(crate) begin_read: &'static str,
+    /// Turns a reader to the first schema on its path that has Carbon's tables.
+    pub(crate) find_schema: &'static str,
     /// Keeps two writers from changing the schema at once.
     pub(crate) lock_schema: &'static str,
     /// Ends another writer's unfinished commit to the cursor `$1`, which may be frozen.
@@ -37,6 +86,9 @@ pub(crate) struct Dialect {
     pub(crate) each_of_list: &'static str,
     pub(crate) create_view: &'static str,
     pub(crate) explain: &'static str,
+    /// Put before a bracketed condition, it says that few of the rows which meet it are read.
+    /// SQLite would else sort a whole table, though an index has the order.
+    pub(crate) few_are_read: &'static str,
     /// Whether a commit can succeed without the writer hearing of it.
     pub(crate) loses_connections: bool,
     pub(crate) type_name: fn(ColumnType) -> &'static str,
@@ -51,86 +103,61 @@ pub(crate) enum Access {
     Read,
 }
 
-/// A SQLite file, or a PostgreSQL URL. It never shows a password.
-#[derive(Clone)]
-pub(crate) struct Target(pub(crate) PathBuf);
-
-impl Target {
-    fn url(&self) -> Option<&str> {
-        // Anything that is meant for a server must not become a file's name.
-        let signs = ["://", "password=", "host=", "dbname="];
-        let is_meant = |text: &&str| {
-            ["postgres:", "postgresql:"].iter().any(|it| text.starts_with(it))
-                || signs.iter().any(|it| text.contains(it))
-        };
-        self.0.to_str().filter(is_meant)
-    }
-
-    pub(crate) fn connect(&self, access: Access) -> Result<Box<dyn Db>, Cause> {
-        let refused = |text: &str| Err(Cause::Refused(text.into()));
-        match self.url() {
-            Some(url) if !url.starts_with("postgres://") && !url.starts_with("postgresql://") => {
-                refused("a database is a SQLite file or a postgres:// URL")
-            }
-            #[cfg(feature = "postgres")]
-            Some(url) => Ok(Box::new(postgres::Postgres::connect(url, access)?)),
-            #[cfg(feature = "sqlite")]
-            None => Ok(Box::new(sqlite::Sqlite::connect(&self.0, access)?)),
-            #[cfg(not(all(feature = "sqlite", feature = "postgres")))]
-            _ => refused(
-                "this kind of database needs its feature of carbon-store: `sqlite` or `postgres`",
-            ),
-        }
-    }
-
-    pub(crate) fn failure(&self, cause: Cause) -> StoreError {
-        StoreError { database: self.to_string(), cause }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(url) = self.url() else { return self.0.display().fmt(f) };
-        let Some((scheme, rest)) = url.split_once("://").filter(|it| !it.0.contains('=')) else {
-            return f.write_str("the database");
-        };
-        // Either side of the host may hold a password, and an unescaped one any character.
-        match rest.split('?').next().and_then(|it| it.rsplit('@').next()) {
-            Some(place) if !rest.split_once('?').is_some_and(|it| it.1.contains('@')) => {
-                write!(f, "{scheme}://{place}")
-            }
-            _ => write!(f, "{scheme}://…"),
-        }
-    }
-}
-
-impl fmt::Debug for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
-/// Runs `work` in one transaction, which `begin` starts.
-pub(crate) fn transaction<T>(
+/// Runs `work` in one transaction that sees one state, and changes nothing.
+pub(crate) fn read<T>(
     db: &mut dyn Db,
-    begin: &str,
     work: impl FnOnce(&mut dyn Db) -> Result<T, Cause>,
 ) -> Result<T, Cause> {
-    db.batch(begin)?;
-    let outcome = work(db).and_then(|value| db.batch("COMMIT").map(|()| value));
-    if outcome.is_err() {
-        // It may be over already, with its connection.
-        let _ = db.batch("ROLLBACK");
-    }
-    outcome
+    transaction(db, Access::Read, work)
 }
 
+/// Runs `work` in one transaction.
 pub(crate) fn write<T>(
     db: &mut dyn Db,
     work: impl FnOnce(&mut dyn Db) -> Result<T, Cause>,
 ) -> Result<T, Cause> {
-    let begin = db.dialect().begin_write;
-    transaction(db, begin, work)
+    transaction(db, Access::Write, work)
+}
+
+fn transaction<T>(
+    db: &mut dyn Db,
+    access: Access,
+    work: impl FnOnce(&mut dyn Db) -> Result<T, Cause>,
+) -> Result<T, Cause> {
+    let run = || {
+        db.begin(access)?;
+        let value = work(db)?;
+        db.commit()?;
+        Ok(value)
+    };
+    let outcome = run();
+    if outcome.is_err() {
+        // It may be over already, with its connection.
+        let _ = db.rollback();
+    }
+    outcome
+}
+
+/// Calls `look`, which must only read, for each of any number of tables. It holds few locks at once.
+pub(crate) fn look_at_each<T>(
+    db: &mut dyn Db,
+    tables: &[T],
+    mut look: impl FnMut(&mut dyn Db, &T) -> Result<(), Cause>,
+) -> Result<(), Cause> {
+    for some in tables.chunks(TABLES_LOCKED_AT_ONCE) {
+        db.batch("SAVEPOINT carbon_look")?;
+        for table in some {
+            look(db, table)?;
+        }
+        db.batch("ROLLBACK TO carbon_look; RELEASE carbon_look")?;
+    }
+    Ok(())
+}
+
+/// The statement that makes an ordinary index.
+fn create_index_sql(name: &str, table: &str, columns: &[String]) -> String {
+    let columns: Vec<_> = columns.iter().map(|column| quoted(column)).collect();
+    format!("CREATE INDEX {} ON {} ({})", quoted(name), quoted(table), columns.join(", "))
 }
 
 /// The names of the columns of `table`; none, if it does not exist.

@@ -1,16 +1,17 @@
 //! A SQLite file.
 
 use std::{
-    path::Path,
-    time::{Duration, Instant},
+    path::{Path, PathBuf},
+    time::{Duration, Instant, SystemTime},
 };
 
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{
-    CachedStatement, Connection, OpenFlags, params_from_iter,
+    CachedStatement, Connection, ErrorCode, OpenFlags, params_from_iter,
     types::{Assign, Null, ToSql, ValueRef},
 };
 
-use super::{Access, Db, Dialect, placeholders};
+use super::{Access, Db, Dialect, Patience, RowTaker, create_index_sql, placeholders};
 use crate::{Cell, ColumnType, error::Cause, schema::Bound};
 
 /// How long to wait for another process's commit.
@@ -20,8 +21,7 @@ const CACHED_STATEMENTS: usize = 4_096;
 const STEPS_BETWEEN_CLOCK_CHECKS: i32 = 10_000;
 
 static DIALECT: Dialect = Dialect {
-    begin_write: "BEGIN IMMEDIATE",
-    begin_read: "BEGIN",
+    find_schema: "",
     lock_schema: "",
     evict: None,
     relations: "SELECT name FROM sqlite_schema",
@@ -29,6 +29,7 @@ static DIALECT: Dialect = Dialect {
     each_of_list: "SELECT value FROM json_each($1)",
     create_view: "CREATE VIEW IF NOT EXISTS",
     explain: "EXPLAIN QUERY PLAN",
+    few_are_read: "unlikely",
     loses_connections: false,
     type_name: |ty| match ty {
         ColumnType::Bool | ColumnType::Integer => "INTEGER",
@@ -41,25 +42,38 @@ static DIALECT: Dialect = Dialect {
     for_column: |cell, ty| padded(&cell, ty).map_or(cell, Cell::Text),
 };
 
-pub(super) struct Sqlite(Connection);
+pub(super) struct Sqlite {
+    connection: Connection,
+    patience: Patience,
+    /// Set if the file is read with no locks.
+    unlocked: Option<UnlockedFile>,
+}
+
+/// Locking a file in WAL mode takes two more beside it, which exist only while it is open. A user who
+/// may not create them reads without locks, and checks afterwards that no writer changed the file.
+struct UnlockedFile {
+    path: PathBuf,
+    modified: Option<SystemTime>,
+}
 
 impl Sqlite {
-    pub(super) fn connect(path: &Path, access: Access) -> Result<Self, Cause> {
+    pub(super) fn connect(path: &Path, access: Access, patience: Patience) -> Result<Self, Cause> {
         let create = match access {
             Access::Create => OpenFlags::SQLITE_OPEN_CREATE,
             _ if path.exists() => OpenFlags::empty(),
             _ => return Err(Cause::Absent),
         };
         // Through `.`, so that SQLite takes `:memory:` and `file:…` for the file names they are.
-        let connection = Connection::open_with_flags(
-            Path::new(".").join(path),
-            create | OpenFlags::SQLITE_OPEN_READ_WRITE,
-        )?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        let mut db = Self(connection);
+        let path = Path::new(".").join(path);
+        let flags = create | OpenFlags::SQLITE_OPEN_READ_WRITE;
+        let mut db = Self::new(Connection::open_with_flags(&path, flags)?, patience)?;
         // Before anything is changed, so that a newer format is left alone.
-        crate::format::version(&mut db)?;
+        match crate::format::version(&mut db) {
+            Err(cause) if access == Access::Read && may_not_lock(&cause) && !has_a_log(&path) => {
+                return Self::without_locks(path, db.patience);
+            }
+            version => version?,
+        };
         db.batch(match access {
             Access::Read => "PRAGMA query_only = ON",
             // A power cut may then cost the last commits, but whole: rows and checkpoint stay in step.
@@ -68,9 +82,34 @@ impl Sqlite {
         Ok(db)
     }
 
+    fn new(connection: Connection, patience: Patience) -> Result<Self, Cause> {
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
+        Ok(Self { connection, patience, unlocked: None })
+    }
+
+    fn without_locks(path: PathBuf, patience: Patience) -> Result<Self, Cause> {
+        let modified = modified(&path);
+        let name = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+        let connection = Connection::open_with_flags(format!("file:{name}?immutable=1"), flags)?;
+        Ok(Self {
+            unlocked: Some(UnlockedFile { path, modified }),
+            ..Self::new(connection, patience)?
+        })
+    }
+
+    /// Makes statements fail once they are abandoned, or after `limit`.
+    fn interrupt_after(&mut self, limit: Duration) -> Result<(), Cause> {
+        let started = Instant::now();
+        let abandoned = self.patience.abandoned.clone();
+        let is_over = move || abandoned.is_cancelled() || started.elapsed() > limit;
+        Ok(self.connection.progress_handler(STEPS_BETWEEN_CLOCK_CHECKS, Some(is_over))?)
+    }
+
     /// SQLite numbers named parameters as it meets them, whatever their names.
     fn bound(&self, sql: &str, params: &[Cell]) -> Result<CachedStatement<'_>, Cause> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         for at in 1..=statement.parameter_count() {
             let number = statement
                 .parameter_name(at)
@@ -93,15 +132,48 @@ impl Db for Sqlite {
         &DIALECT
     }
 
+    fn set_patience(&mut self, patience: Patience) {
+        self.patience = patience;
+    }
+
+    fn is_spent(&self) -> bool {
+        self.unlocked.is_some()
+    }
+
+    fn begin(&mut self, access: Access) -> Result<(), Cause> {
+        self.interrupt_after(Duration::MAX)?;
+        self.batch(if access == Access::Read { "BEGIN" } else { "BEGIN IMMEDIATE" })
+    }
+
+    fn commit(&mut self) -> Result<(), Cause> {
+        if self.unlocked.as_ref().is_some_and(|file| file.modified != modified(&file.path)) {
+            return Err(Cause::Passing("a writer changed the file meanwhile; ask again".into()));
+        }
+        self.batch("COMMIT")
+    }
+
+    fn rollback(&mut self) -> Result<(), Cause> {
+        self.connection.progress_handler(0, None::<fn() -> bool>)?;
+        self.batch("ROLLBACK")
+    }
+
+    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause> {
+        self.interrupt_after(limit)
+    }
+
+    fn allow_long_statements(&mut self) -> Result<(), Cause> {
+        self.interrupt_after(Duration::MAX)
+    }
+
     fn batch(&mut self, sql: &str) -> Result<(), Cause> {
-        Ok(self.0.execute_batch(sql)?)
+        Ok(self.connection.execute_batch(sql)?)
     }
 
     fn execute(&mut self, sql: &str, params: &[Cell]) -> Result<u64, Cause> {
         Ok(self.bound(sql, params)?.raw_execute()? as u64)
     }
 
-    fn query(&mut self, sql: &str, params: &[Cell]) -> Result<Vec<Vec<Cell>>, Cause> {
+    fn for_each_row(&mut self, sql: &str, params: &[Cell], take: RowTaker) -> Result<(), Cause> {
         let cell = |value: ValueRef| match value {
             ValueRef::Null => Cell::Null,
             ValueRef::Integer(number) => Cell::Integer(number),
@@ -113,12 +185,13 @@ impl Db for Sqlite {
         let row = |row: &rusqlite::Row| {
             (0..row.as_ref().column_count()).map(|at| row.get_ref(at).map(cell)).collect()
         };
-        Ok(statement.raw_query().mapped(row).collect::<Result<_, _>>()?)
+        statement.raw_query().mapped(row).try_for_each(|row| take(row?))
     }
 
     fn upsert(&mut self, table: &Bound, rows: &[&[Cell]]) -> Result<u64, Cause> {
         let values = format!("VALUES ({})", placeholders(table.columns.len()));
-        let (mut statement, mut written) = (self.0.prepare_cached(&table.upsert_sql(&values))?, 0);
+        let mut statement = self.connection.prepare_cached(&table.upsert_sql(&values))?;
+        let mut written = 0;
         for row in rows {
             let values =
                 row.iter().zip(&table.table.columns).map(|(cell, column)| Typed(cell, column.ty));
@@ -127,13 +200,25 @@ impl Db for Sqlite {
         Ok(written)
     }
 
-    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause> {
-        let started = Instant::now();
-        Ok(self.0.progress_handler(
-            STEPS_BETWEEN_CLOCK_CHECKS,
-            Some(move || started.elapsed() > limit),
-        )?)
+    fn create_index(&mut self, name: &str, table: &str, columns: &[String]) -> Result<(), Cause> {
+        self.batch(&create_index_sql(name, table, columns))
     }
+}
+
+fn may_not_lock(cause: &Cause) -> bool {
+    let Cause::Sqlite(error) = cause else { return false };
+    matches!(error.sqlite_error_code(), Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen))
+}
+
+/// Whether there may be commits that are not yet in the file itself.
+fn has_a_log(path: &Path) -> bool {
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    std::fs::metadata(log).is_ok_and(|log| log.len() > 0)
+}
+
+fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 /// A wide integer's text, which sorts rightly.

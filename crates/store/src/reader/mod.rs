@@ -12,10 +12,13 @@ use std::{
 pub use self::select::{Comparison, Page, Select};
 use crate::{
     ColumnType, Status, StoreError,
-    db::{self, Access, Db, Target, quoted},
+    db::{self, Access, Db, Patience, Target, quoted},
     error::Cause,
     format, read_status,
 };
+
+/// How long after its time limit a server may take to say that it has given up.
+const GRACE: Duration = Duration::from_secs(1);
 
 /// Read-only connections, one for each call that is running. Calls block.
 pub struct Reader {
@@ -87,42 +90,50 @@ impl Reader {
             let mut timed = tables(db)?;
             timed.retain(|table| table.columns.iter().any(|it| it.name == "block_time" && it.is_built_in));
             let mut ends = Vec::new();
-            for (table, order) in timed.iter().flat_map(|table| [(table, "ASC"), (table, "DESC")]) {
-                let end = format!("SELECT block_time FROM {} WHERE block_time > 0 ORDER BY slot {order} LIMIT 1", quoted(&table.name));
-                ends.extend(db.query(&end, &[])?.first().and_then(|row| row[0].number()));
-            }
+            db::look_at_each(db, &timed, |db, table| {
+                for order in ["ASC", "DESC"] {
+                    let end = format!("SELECT block_time FROM {} WHERE block_time > 0 ORDER BY slot {order} LIMIT 1", quoted(&table.name));
+                    ends.extend(db.query(&end, &[])?.first().and_then(|row| row[0].number()));
+                }
+                Ok(())
+            })?;
             let first = ends.iter().min().copied().unwrap_or(0);
             let length = (ends.iter().max().unwrap_or(&0) - first) / periods.max(1) + 1;
             let mut counts = BTreeMap::new();
-            for table in timed {
+            db::look_at_each(db, &timed, |db, table| {
                 let count = format!("SELECT (block_time - $1) / $2, count(*) FROM {} WHERE block_time >= $1 GROUP BY 1", quoted(&table.read_from));
                 for row in db.query(&count, &[first.into(), length.into()])? {
                     let period = row[0].number().unwrap_or(0).min(periods.saturating_sub(1));
                     *counts.entry(first + period * length).or_default() += row[1].number().unwrap_or(0);
                 }
-            }
+                Ok(())
+            })?;
             Ok((counts, length))
         })
     }
 
     fn read<T>(&self, work: impl Fn(&mut dyn Db) -> Result<T, Cause>) -> Result<T, StoreError> {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        loop {
-            let kept = idle().pop();
-            let was_idle = kept.is_some();
-            let outcome = kept.map_or_else(|| self.target.connect(Access::Read), Ok).and_then(
-                |mut connection| {
-                    connection.limit_time(self.time_limit)?;
-                    let begin = connection.dialect().begin_read;
-                    db::transaction(&mut *connection, begin, &work)
-                        .inspect(|_| idle().push(connection))
-                },
-            );
-            // The server may have restarted since this connection was last used.
-            if !(was_idle && matches!(outcome, Err(Cause::Passing(_)))) {
-                return outcome.map_err(|cause| self.target.failure(cause));
+        let within_the_limit = |db: &mut dyn Db| {
+            db.limit_time(self.time_limit)?;
+            db.batch(db.dialect().find_schema)?;
+            work(db)
+        };
+        let read_on = |mut connection: Box<dyn Db>| {
+            let value = db::read(&mut *connection, within_the_limit)?;
+            idle().extend((!connection.is_spent()).then_some(connection));
+            Ok(value)
+        };
+        let kept = idle().pop();
+        let outcome = match kept.map(read_on) {
+            // The server may have restarted since the idle connections were last used.
+            None | Some(Err(Cause::Passing(_))) => {
+                let patience = Patience::new(self.time_limit.saturating_add(GRACE));
+                self.target.connect(Access::Read, patience).and_then(read_on)
             }
-        }
+            Some(outcome) => outcome,
+        };
+        outcome.map_err(|cause| self.target.failure(cause))
     }
 }
 
@@ -132,7 +143,8 @@ pub(crate) fn tables(db: &mut dyn Db) -> Result<Vec<TableInfo>, Cause> {
         "SELECT ours.name, key_length, CASE WHEN view_name IN ({relations}) THEN view_name ELSE ours.name END,
             part.name, part.type, part.identity
          FROM carbon_tables AS ours JOIN carbon_columns AS part ON part.table_name = ours.name
-         WHERE ours.name IN ({relations}) AND ours.identity <> 'carbon_accounts' ORDER BY ours.name, part.position"
+         WHERE ours.name IN ({relations}) AND ours.identity NOT IN ('carbon_accounts', 'carbon_stale_accounts')
+         ORDER BY ours.name, part.position"
     );
     let column = |row: &Vec<crate::Cell>| {
         let ty = ColumnType::from_label(row[4].as_str())?;

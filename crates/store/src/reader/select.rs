@@ -7,6 +7,7 @@ use crate::{
     Cell, ColumnType,
     db::{Db, Dialect, quoted},
     error::Cause,
+    own_tables::Sql,
 };
 
 /// A query. Rows come in the order of one column, if given, and then of the key. Nulls are highest.
@@ -18,6 +19,8 @@ pub struct Select {
     is_descending: bool,
     after: Option<String>,
     limit: usize,
+    only: Option<Vec<String>>,
+    max_bytes: usize,
 }
 
 /// What a column's value must be.
@@ -45,6 +48,16 @@ pub struct Page {
     pub next: Option<String>,
 }
 
+/// Rows with a null in the ordering column are read apart from the others. One statement for both
+/// could not use an index.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Part {
+    /// The order is the key's, so there are no nulls.
+    All,
+    Values,
+    Nulls,
+}
+
 /// Values go only into parameters, and names come only from the catalog.
 struct Params(&'static Dialect, Vec<Cell>);
 
@@ -65,6 +78,8 @@ impl Select {
             is_descending: false,
             after: None,
             limit: limit.clamp(1, 1 << 30),
+            only: None,
+            max_bytes: usize::MAX,
         }
     }
 
@@ -93,9 +108,38 @@ impl Select {
         Self { after: Some(next.into()), ..self }
     }
 
+    /// Reads only these columns and those of the order. The others' cells are null.
+    #[must_use]
+    pub fn only(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { only: Some(columns.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Fails as soon as the rows take more memory than this.
+    #[must_use]
+    pub fn max_bytes(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
     pub(super) fn run(&self, db: &mut dyn Db) -> Result<Page, Cause> {
-        let (sql, params) = self.sql(db.dialect())?;
-        let mut rows = db.query(&sql, &params)?;
+        let mut rows = Vec::new();
+        let mut bytes = 0;
+        for Sql { text, params } in self.statements(db.dialect())? {
+            // One more than the page shows whether another follows.
+            let wanted = self.limit + 1 - rows.len();
+            if wanted == 0 {
+                break;
+            }
+            db.for_each_row(&format!("{text} LIMIT {wanted}"), &params, &mut |row| {
+                bytes += if rows.len() < self.limit { memory_of(&row) } else { 0 };
+                if bytes > self.max_bytes {
+                    let cause =
+                        "the rows are over the limit of bytes; ask for fewer rows or columns";
+                    return Err(Cause::Refused(cause.into()));
+                }
+                rows.push(row);
+                Ok(())
+            })?;
+        }
         let has_more = rows.drain(self.limit.min(rows.len())..).count() > 0;
         for (cell, column) in
             rows.iter_mut().flat_map(|row| row.iter_mut().zip(&self.table.columns))
@@ -113,14 +157,13 @@ impl Select {
     }
 
     pub(super) fn explain(&self, db: &mut dyn Db) -> Result<String, Cause> {
-        let (sql, params) = self.sql(db.dialect())?;
-        let steps = db.query(&format!("{} {sql}", db.dialect().explain), &params)?;
-        Ok(steps
-            .iter()
-            .filter_map(|step| step.last())
-            .map(Cell::as_str)
-            .collect::<Vec<_>>()
-            .join("\n"))
+        let mut steps = Vec::new();
+        for Sql { text, params } in self.statements(db.dialect())? {
+            let explain = format!("{} {text} LIMIT {}", db.dialect().explain, self.limit + 1);
+            steps
+                .extend(db.query(&explain, &params)?.into_iter().filter_map(|mut step| step.pop()));
+        }
+        Ok(steps.iter().map(Cell::as_str).collect::<Vec<_>>().join("\n"))
     }
 
     fn position(&self, name: &str) -> Result<usize, Cause> {
@@ -140,11 +183,84 @@ impl Select {
         Ok(first.into_iter().chain(0..self.table.key_length).collect())
     }
 
-    fn sql(&self, dialect: &'static Dialect) -> Result<(String, Vec<Cell>), Cause> {
-        let (mut params, columns) = (Params(dialect, Vec::new()), &self.table.columns);
+    /// The statements to run in turn until the page is full, each without its `LIMIT`.
+    fn statements(&self, dialect: &'static Dialect) -> Result<Vec<Sql>, Cause> {
+        let order = self.order()?;
+        let parts: &[Part] = match (order.len() > self.table.key_length, self.is_descending) {
+            (false, _) => &[Part::All],
+            (true, false) => &[Part::Values, Part::Nulls],
+            (true, true) => &[Part::Nulls, Part::Values],
+        };
+        let mut place = self.place(order.len())?;
+        let part_of_the_place = place.as_ref().map(|place| match (parts, place.first()) {
+            ([Part::All], _) => Part::All,
+            (_, Some(Cell::Null)) => Part::Nulls,
+            _ => Part::Values,
+        });
+        let is_read_already = |part: &&Part| part_of_the_place.is_some_and(|it| it != **part);
+        let remaining = parts.iter().skip_while(is_read_already);
+        remaining.map(|&part| self.statement(dialect, part, place.take())).collect()
+    }
+
+    /// The ordering values of the last page's last row.
+    fn place(&self, length: usize) -> Result<Option<Vec<Cell>>, Cause> {
+        let Some(after) = &self.after else { return Ok(None) };
+        let json = hex::decode(after).unwrap_or_default();
+        match serde_json::from_slice::<Vec<Cell>>(&json) {
+            Ok(place) if place.len() == length && length > 0 => Ok(Some(place)),
+            _ => Err(Cause::Refused("`after` is not from a page of this query".into())),
+        }
+    }
+
+    fn statement(
+        &self,
+        dialect: &'static Dialect,
+        part: Part,
+        mut after: Option<Vec<Cell>>,
+    ) -> Result<Sql, Cause> {
+        let mut params = Params(dialect, Vec::new());
+        let mut conditions = self.conditions(&mut params)?;
+        let mut order: Vec<_> =
+            self.order()?.into_iter().map(|at| &self.table.columns[at]).collect();
+        let selected = self.table.columns.iter().map(|column| {
+            let is_wanted = self.only.as_ref().is_none_or(|only| only.contains(&column.name));
+            if is_wanted || order.contains(&column) { quoted(&column.name) } else { "NULL".into() }
+        });
+        let selected = Vec::from_iter(selected).join(", ");
+        if part == Part::Nulls {
+            conditions.push(format!("{} IS NULL", quoted(&order.remove(0).name)));
+            after = after.map(|place| place[1..].to_vec());
+        }
+        let names: Vec<_> = order.iter().map(|column| quoted(&column.name)).collect();
+        let (way, beyond) = if self.is_descending { ("DESC", "<") } else { ("ASC", ">") };
+        let place = after.map(|place| {
+            let values = place.iter().zip(&order).map(|(cell, column)| params.add(cell, column));
+            Vec::from_iter(values)
+        });
+        if part == Part::Values {
+            // SQLite takes no hint on a comparison of several columns.
+            let start = match &place {
+                Some(values) => format!("{beyond}= {}", values[0]),
+                None => "IS NOT NULL".into(),
+            };
+            conditions.push(format!("{}({} {start})", dialect.few_are_read, names[0]));
+        }
+        if let Some(values) = place {
+            conditions.push(format!("({}) {beyond} ({})", names.join(", "), values.join(", ")));
+        }
+        let text = format!(
+            "SELECT {selected} FROM {} WHERE {} ORDER BY {}",
+            quoted(&self.table.read_from),
+            conditions.join(" AND "),
+            Vec::from_iter(names.iter().map(|name| format!("{name} {way}"))).join(", "),
+        );
+        Ok(Sql { text, params: params.1 })
+    }
+
+    fn conditions(&self, params: &mut Params) -> Result<Vec<String>, Cause> {
         let mut conditions = vec!["TRUE".to_owned()];
         for (name, comparison) in &self.filters {
-            let column = &columns[self.position(name)?];
+            let column = &self.table.columns[self.position(name)?];
             let mut add = |cell| params.add(cell, column);
             let test = match comparison {
                 Comparison::Eq(cell) => format!("= {}", add(cell)),
@@ -163,60 +279,17 @@ impl Select {
             };
             conditions.push(format!("{} {test}", quoted(&column.name)));
         }
-        let order: Vec<_> = self.order()?.into_iter().map(|at| &columns[at]).collect();
-        conditions.extend(
-            self.after
-                .as_deref()
-                .map(|after| self.beyond(after, &order, &mut params))
-                .transpose()?,
-        );
-
-        let (way, nulls) =
-            if self.is_descending { ("DESC", " NULLS FIRST") } else { ("ASC", " NULLS LAST") };
-        let nullable = order.len() - self.table.key_length;
-        let order = order.iter().enumerate().map(|(at, it)| {
-            format!("{} {way}{}", quoted(&it.name), if at < nullable { nulls } else { "" })
-        });
-        let sql = format!(
-            "SELECT {} FROM {} WHERE {} ORDER BY {} LIMIT {}",
-            columns.iter().map(|column| quoted(&column.name)).collect::<Vec<_>>().join(", "),
-            quoted(&self.table.read_from),
-            conditions.join(" AND "),
-            order.collect::<Vec<_>>().join(", "),
-            self.limit + 1,
-        );
-        Ok((sql, params.1))
+        Ok(conditions)
     }
+}
 
-    /// The condition for rows that come after the place `after`.
-    fn beyond(
-        &self,
-        after: &str,
-        order: &[&ColumnInfo],
-        params: &mut Params,
-    ) -> Result<String, Cause> {
-        let place = hex::decode(after)
-            .ok()
-            .and_then(|json| serde_json::from_slice::<Vec<Cell>>(&json).ok());
-        let place = place.filter(|it| it.len() == order.len() && !it.is_empty());
-        let place = place
-            .ok_or_else(|| Cause::Refused("`after` is not from a page of this query".into()))?;
-        let sign = if self.is_descending { "<" } else { ">" };
-        let mut past = |skip: usize| {
-            let (names, values): (Vec<_>, Vec<_>) = order
-                .iter()
-                .zip(&place)
-                .skip(skip)
-                .map(|(it, cell)| (quoted(&it.name), params.add(cell, it)))
-                .unzip();
-            format!("({}) {sign} ({})", names.join(", "), values.join(", "))
-        };
-        let first = quoted(&order[0].name);
-        Ok(match (order.len() > self.table.key_length, &place[0], self.is_descending) {
-            (true, Cell::Null, false) => format!("{first} IS NULL AND {}", past(1)),
-            (true, Cell::Null, true) => format!("({first} IS NOT NULL OR {})", past(1)),
-            (true, _, false) => format!("({first} IS NULL OR {})", past(0)),
-            _ => past(0),
-        })
+impl Page {
+    /// The memory that its rows take, as [`Select::max_bytes`] counts it.
+    pub fn bytes(&self) -> usize {
+        self.rows.iter().map(|row| memory_of(row)).sum()
     }
+}
+
+fn memory_of(row: &[Cell]) -> usize {
+    size_of_val(row) + row.iter().map(Cell::bytes).sum::<usize>()
 }

@@ -5,9 +5,12 @@ mod accounts;
 mod contract;
 mod cursors;
 mod failures;
+mod interruptions;
 mod naming;
 #[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(feature = "postgres")]
+mod postgres_setups;
 mod queries;
 mod rows;
 
@@ -52,6 +55,14 @@ impl Database {
         transactions: impl IntoIterator<Item = TransactionUpdate>,
     ) {
         run(self.builder(decoder).datasource(Replay::transactions(transactions))).await.unwrap();
+    }
+
+    fn execute(&self, sql: &str) {
+        if self.0.target().contains("://") {
+            self.0.psql(sql);
+        } else {
+            Connection::open(self.path()).unwrap().execute_batch(sql).unwrap();
+        }
     }
 
     /// Rows joined by `; `, and their columns by `|`.

@@ -85,3 +85,17 @@ carbon_test_utils::in_both_stores!(
     programs_of_one_name_keep_their_own_tables_across_runs,
     all_versions_share_a_table,
 );
+
+#[tokio::test]
+async fn two_instructions_of_one_idl_that_differ_only_in_spelling_get_a_table_each() {
+    let instruction = |name: &str, tag: u8| json!({ "name": name, "discriminator": [tag], "accounts": [], "args": [] });
+    let twins = json!({
+        "metadata": { "name": "p", "spec": "0.1.0" },
+        "instructions": [instruction("re_sign", 8), instruction("resign", 9)],
+    });
+    let call = |slot, tag| transaction(slot, 0, [Invocation::new(DEX, [tag])]);
+    let db = Database::new();
+    db.index(decoder(&twins), [call(1, 8), call(2, 9)]).await;
+    assert_eq!(db.query("SELECT slot FROM p_ix_re_sign"), "1");
+    assert_eq!(db.query("SELECT slot FROM p_ix_resign"), "2");
+}

@@ -138,7 +138,11 @@ async fn a_writer_frozen_in_mid_commit_does_not_hold_up_its_successor() {
 
 #[test]
 fn a_connection_string_in_another_form_is_refused_unseen() {
-    for target in ["host=127.0.0.1 password=hunter22", "postgres:/me:hunter22@127.0.0.1/db"] {
+    for target in [
+        "host=127.0.0.1 password=hunter22",
+        "postgres:/me:hunter22@127.0.0.1/db",
+        "me:hunter22@127.0.0.1/db",
+    ] {
         let error = SqlStore::new(target).cursors().unwrap_err().to_string();
         assert!(error.contains("postgres:// URL") && !error.contains("hunter22"), "{error}");
     }

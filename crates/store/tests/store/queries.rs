@@ -143,7 +143,46 @@ async fn a_pools_last_hour_comes_from_an_index_on_a_million_rows(db: Database) {
     }
 }
 
+async fn a_page_in_the_order_of_an_index_reads_no_whole_table(db: Database) {
+    db.index(decoder(&idl(&[("a", json!("u64"))], &[])), []).await;
+    db.query(
+        "WITH RECURSIVE counted(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counted WHERE n < 50000)
+         INSERT INTO p_ix_run (slot, signature, path, ordinal, a) SELECT n, 's', '0', 0, n * 7919 % 50021 FROM counted",
+    );
+    let mut store = SqlStore::new(db.path());
+    store.open(None).await.unwrap();
+    store.build_index(&"p_ix_run(a)".parse().unwrap()).await.unwrap();
+    let (reader, table) = open(&db, "p_ix_run");
+    let by_a = Select::new(table, 10).order_by("a");
+    for first in [by_a.clone(), by_a.descending()] {
+        let next = reader.select(&first).unwrap().next.unwrap();
+        for page in [first.clone(), first.after(&next)] {
+            let plan = reader.explain(&page).unwrap();
+            let mut scans = plan.lines().filter(|step| step.contains("p_ix_run"));
+            assert!(
+                plan.contains("carbon_index_") && scans.all(|it| it.contains("carbon_index_")),
+                "{plan}"
+            );
+        }
+    }
+}
+
+async fn a_page_stops_at_its_limit_of_bytes_unless_the_large_column_is_left_out(db: Database) {
+    let body = [&10_000_u32.to_le_bytes()[..], &[7; 10_000]].concat();
+    db.index(
+        decoder(&idl(&[("blob", json!("bytes"))], &[])),
+        (1..=9).map(|slot| call(slot, &body)),
+    )
+    .await;
+    let (reader, table) = open(&db, "p_ix_run");
+    let select = Select::new(table, 100).max_bytes(50_000);
+    assert!(reader.select(&select).unwrap_err().to_string().contains("over the limit"));
+    assert_eq!(reader.select(&select.only(["fit"])).unwrap().rows.len(), 9);
+}
+
 carbon_test_utils::in_both_stores!(
+    a_page_in_the_order_of_an_index_reads_no_whole_table,
+    a_page_stops_at_its_limit_of_bytes_unless_the_large_column_is_left_out,
     wide_integers_come_back_whole_sorted_and_filtered,
     pages_cover_every_row_once_in_any_order_nulls_included,
     text_with_nul_quotes_or_sql_stays_text_beside_its_neighbours,

@@ -1,26 +1,34 @@
 //! A PostgreSQL connection.
 
-mod connect;
+mod errors;
+mod indexes;
+mod socket;
+mod tls;
+mod url;
 mod values;
 
-use std::{collections::HashMap, error::Error as _, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use bytes::Bytes;
-use futures::{SinkExt, TryStreamExt, executor::block_on};
-use sha2::{Digest, Sha256};
-use tokio_postgres::{
-    Client, Statement,
-    error::{DbError, SqlState},
-};
+use futures::{SinkExt, TryStreamExt};
+use tokio_postgres::Statement;
 
-use super::{Access, Db, Dialect, quoted};
+use self::{socket::Socket, values::EncodedRows};
+use super::{Access, Db, Dialect, Patience, RowTaker, quoted};
 use crate::{Cell, ColumnType, error::Cause, schema::Bound};
 
-const CACHED_STATEMENTS: usize = 4_096;
+const CACHED_STATEMENTS: usize = 256;
+/// How many times the usual patience a long statement is given.
+const LONG_STATEMENT: u32 = 120;
+
+/// A writer that vanishes in mid-commit must not keep its locks from the next.
+const SETTINGS: &str = "SET LOCAL client_min_messages = warning;
+    SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL tcp_keepalives_idle = 30;
+    SET LOCAL tcp_keepalives_interval = 10; SET LOCAL tcp_keepalives_count = 3";
 
 static DIALECT: Dialect = Dialect {
-    begin_write: "BEGIN",
-    begin_read: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+    find_schema: "SELECT set_config('search_path', relnamespace::regnamespace::text, true)
+        FROM pg_class WHERE oid = to_regclass('carbon_format')",
     lock_schema: "SELECT pg_advisory_xact_lock(hashtext('carbon ' || current_schema()))",
     evict: Some(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user
@@ -29,10 +37,12 @@ static DIALECT: Dialect = Dialect {
     relations: "SELECT relname::text AS name FROM pg_class JOIN pg_namespace AS space ON space.oid = relnamespace
         WHERE nspname = current_schema()",
     columns: "SELECT attname::text AS name FROM pg_attribute
-        WHERE attrelid = to_regclass(quote_ident($1)) AND attnum > 0 AND NOT attisdropped",
+        WHERE attrelid = to_regclass(quote_ident(current_schema()) || '.' || quote_ident($1))
+        AND attnum > 0 AND NOT attisdropped",
     each_of_list: "SELECT jsonb_array_elements_text($1::jsonb)",
     create_view: "CREATE OR REPLACE VIEW",
     explain: "EXPLAIN",
+    few_are_read: "",
     loses_connections: true,
     type_name: |ty| match ty {
         ColumnType::Bool => "BOOLEAN",
@@ -48,22 +58,35 @@ static DIALECT: Dialect = Dialect {
 };
 
 pub(super) struct Postgres {
-    client: Client,
+    socket: Socket,
+    patience: Patience,
+    search_path: Option<String>,
+    /// Those of this transaction.
     prepared: HashMap<String, Statement>,
+    allows_long_statements: bool,
 }
 
 impl Postgres {
-    pub(super) fn connect(url: &str, access: Access) -> Result<Self, Cause> {
-        let mut db = Self { client: connect::connect(url)?, prepared: HashMap::new() };
-        // A writer that vanishes in mid-commit must not keep its locks from the next.
-        db.batch(
-            "SET client_min_messages = warning; SET idle_in_transaction_session_timeout = '60s';
-             SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3",
-        )?;
-        if access == Access::Read {
-            db.batch("SET default_transaction_read_only = on")?;
+    pub(super) fn connect(url: &str, patience: Patience) -> Result<Self, Cause> {
+        let url::Settings { config, tls, search_path } = url::parse(url)?;
+        Ok(Self {
+            socket: Socket::open(config, tls)?,
+            patience,
+            search_path,
+            prepared: HashMap::new(),
+            allows_long_statements: false,
+        })
+    }
+
+    fn wait<T, E: Into<Cause>>(
+        &self,
+        answer: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, Cause> {
+        let mut patience = self.patience.clone();
+        if self.allows_long_statements {
+            patience.statement = patience.statement.saturating_mul(LONG_STATEMENT);
         }
-        Ok(db)
+        self.socket.wait(&patience, answer)
     }
 
     fn prepare(&mut self, sql: &str) -> Result<Statement, Cause> {
@@ -73,17 +96,50 @@ impl Postgres {
         if self.prepared.len() == CACHED_STATEMENTS {
             self.prepared.clear();
         }
-        let statement = block_on(self.client.prepare(sql))?;
+        let statement = self.wait(self.socket.client.prepare(sql))?;
         self.prepared.insert(sql.into(), statement.clone());
         Ok(statement)
     }
 
-    fn copy(&self, statement: &Statement, data: Bytes) -> Result<u64, tokio_postgres::Error> {
-        block_on(async {
-            let mut sink = std::pin::pin!(self.client.copy_in(statement).await?);
-            sink.send(data).await?;
+    fn end(&mut self, sql: &str) -> Result<(), Cause> {
+        // Dropping a statement closes it on the server, which is ours only until the end.
+        self.prepared.clear();
+        let outcome = self.batch(sql);
+        self.allows_long_statements = false;
+        outcome
+    }
+
+    /// The fastest way in, but it cannot replace a row.
+    fn copy(&mut self, table: &Bound, rows: &EncodedRows) -> Result<u64, Cause> {
+        let columns = table.columns.join(", ");
+        let copy =
+            self.prepare(&format!("COPY {} ({columns}) FROM STDIN BINARY", quoted(&table.name)))?;
+        let send = async {
+            let mut sink = std::pin::pin!(self.socket.client.copy_in(&copy).await?);
+            sink.send(Bytes::from(rows.for_copy())).await?;
             sink.finish().await
+        };
+        self.wait(async {
+            send.await.map_err(|error| {
+                if errors::is_a_repeated_key(&error) {
+                    // The next try will find the other writer's rows.
+                    return Cause::Passing("another writer stored the same rows".into());
+                }
+                error.into()
+            })
         })
+    }
+
+    /// Sends each column as one array.
+    fn insert_or_replace(&mut self, table: &Bound, rows: &EncodedRows) -> Result<u64, Cause> {
+        let arrays = rows.as_arrays();
+        let unnest = |(array, number): (&values::Array, u32)| {
+            format!("unnest(${number}::{}[])", array.element)
+        };
+        let columns: Vec<_> = arrays.iter().zip(1..).map(unnest).collect();
+        let select = format!("SELECT * FROM ROWS FROM ({})", columns.join(", "));
+        let statement = self.prepare(&table.upsert_sql(&select))?;
+        self.wait(self.socket.client.execute_raw(&statement, &arrays))
     }
 
     /// Whether the table's key starts with the slot, and it has no row in the range of `rows`.
@@ -107,99 +163,81 @@ impl Db for Postgres {
         &DIALECT
     }
 
+    fn set_patience(&mut self, patience: Patience) {
+        self.patience = patience;
+    }
+
+    fn is_spent(&self) -> bool {
+        self.socket.is_closed()
+    }
+
+    fn begin(&mut self, access: Access) -> Result<(), Cause> {
+        let mode =
+            if access == Access::Read { "ISOLATION LEVEL REPEATABLE READ READ ONLY" } else { "" };
+        let mut sql = format!("BEGIN {mode}; {SETTINGS}");
+        if let Some(path) = &self.search_path {
+            sql += &format!("; SELECT set_config('search_path', '{path}', true)");
+        }
+        self.batch(&sql)
+    }
+
+    fn commit(&mut self) -> Result<(), Cause> {
+        self.end("COMMIT")
+    }
+
+    fn rollback(&mut self) -> Result<(), Cause> {
+        self.end("ROLLBACK")
+    }
+
+    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause> {
+        let milliseconds = limit.as_millis().clamp(1, i32::MAX as u128);
+        self.batch(&format!("SET LOCAL statement_timeout = {milliseconds}"))
+    }
+
+    fn allow_long_statements(&mut self) -> Result<(), Cause> {
+        // Hosted servers come with a limit of a minute or two.
+        self.batch("SET LOCAL statement_timeout = 0")?;
+        self.allows_long_statements = true;
+        Ok(())
+    }
+
     fn batch(&mut self, sql: &str) -> Result<(), Cause> {
-        Ok(block_on(self.client.batch_execute(sql))?)
+        self.wait(self.socket.client.batch_execute(sql))
     }
 
     fn execute(&mut self, sql: &str, params: &[Cell]) -> Result<u64, Cause> {
         let statement = self.prepare(sql)?;
-        Ok(block_on(self.client.execute_raw(&statement, used(&statement, params)))?)
+        self.wait(self.socket.client.execute_raw(&statement, used(&statement, params)))
     }
 
-    fn query(&mut self, sql: &str, params: &[Cell]) -> Result<Vec<Vec<Cell>>, Cause> {
+    fn for_each_row(&mut self, sql: &str, params: &[Cell], take: RowTaker) -> Result<(), Cause> {
         let statement = self.prepare(sql)?;
-        let cells = |row: tokio_postgres::Row| {
-            std::future::ready((0..row.len()).map(|at| row.try_get(at)).collect())
-        };
-        Ok(block_on(async {
-            self.client
-                .query_raw(&statement, used(&statement, params))
-                .await?
-                .and_then(cells)
-                .try_collect()
-                .await
-        })?)
+        self.wait(async {
+            let rows = self.socket.client.query_raw(&statement, used(&statement, params)).await?;
+            let mut rows = std::pin::pin!(rows);
+            while let Some(row) = rows.try_next().await? {
+                take((0..row.len()).map(|at| row.try_get(at)).collect::<Result<_, _>>()?)?;
+            }
+            Ok::<_, Cause>(())
+        })
     }
 
-    /// A binary `COPY`. That cannot replace rows, so it goes through a temporary table unless the
-    /// rows' slots are empty.
     fn upsert(&mut self, table: &Bound, rows: &[&[Cell]]) -> Result<u64, Cause> {
-        let (columns, name) = (table.columns.join(", "), quoted(&table.name));
-        let data = Bytes::from(values::copy_data(&table.table, rows)?);
+        indexes::make_room(self, table, rows)?;
+        let encoded = EncodedRows::new(&table.table, rows)?;
         if self.slots_are_empty(table, rows)? {
-            let copy = self.prepare(&format!("COPY {name} ({columns}) FROM STDIN BINARY"))?;
-            return self.copy(&copy, data).map_err(|error| match error.code() {
-                // The next try will find the other writer's rows.
-                Some(&SqlState::UNIQUE_VIOLATION)
-                    if error.as_db_error().is_some_and(is_of_the_key) =>
-                {
-                    Cause::Passing("another writer stored the same rows".into())
-                }
-                _ => error.into(),
-            });
+            self.copy(table, &encoded)
+        } else {
+            self.insert_or_replace(table, &encoded)
         }
-        let stage = format!(
-            "pg_temp.carbon_{}",
-            hex::encode(&Sha256::digest(format!("{name} {columns}"))[..16])
-        );
-        self.batch(&format!(
-            "CREATE TEMP TABLE IF NOT EXISTS {stage} AS SELECT {columns} FROM {name} WITH NO DATA"
-        ))?;
-        let copy = self.prepare(&format!("COPY {stage} FROM STDIN BINARY"))?;
-        self.copy(&copy, data)?;
-        let written = self.execute(&table.upsert_sql(&format!("SELECT * FROM {stage}")), &[])?;
-        self.batch(&format!("TRUNCATE {stage}")).map(|()| written)
     }
 
-    fn limit_time(&mut self, limit: Duration) -> Result<(), Cause> {
-        // A plan for any value may not use the index that this one would.
-        let milliseconds = limit.as_millis().clamp(1, i32::MAX as u128);
-        self.batch(&format!(
-            "SET statement_timeout = {milliseconds}; SET plan_cache_mode = force_custom_plan"
-        ))
+    fn create_index(&mut self, name: &str, table: &str, columns: &[String]) -> Result<(), Cause> {
+        indexes::create(self, name, table, columns)
     }
-}
-
-/// Rather than of an index that the user added.
-fn is_of_the_key(error: &DbError) -> bool {
-    error.constraint().is_some_and(|name| name.contains("_pkey"))
 }
 
 /// As in SQLite, a statement need not use its last parameters.
 fn used<'a>(statement: &Statement, params: &'a [Cell]) -> &'a [Cell] {
     &params[..params.len().min(statement.params().len())]
-}
-
-impl From<tokio_postgres::Error> for Cause {
-    fn from(error: tokio_postgres::Error) -> Self {
-        if let Some(answer) = error.as_db_error() {
-            // A lost connection, a deadlock, too many connections, a restart, or a failover.
-            let passing = ["08", "40", "53300", "57P", "25006", "25P03"]
-                .iter()
-                .any(|it| answer.code().code().starts_with(it));
-            let text = answer.message().to_owned();
-            return if passing && answer.code().code() != "08P01" {
-                Self::Passing(text)
-            } else {
-                Self::Refused(text)
-            };
-        }
-        let text =
-            error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"));
-        let of_the_network = error.source().and_then(|it| it.downcast_ref::<std::io::Error>());
-        let is_passing = of_the_network.is_some_and(|it| {
-            !matches!(it.kind(), std::io::ErrorKind::InvalidData | std::io::ErrorKind::InvalidInput)
-        });
-        if error.is_closed() || is_passing { Self::Passing(text) } else { Self::Refused(text) }
-    }
 }

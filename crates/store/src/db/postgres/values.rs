@@ -1,11 +1,15 @@
 //! Cells on PostgreSQL's wire.
 
-use std::{borrow::Cow, collections::HashSet, error::Error};
+use std::{borrow::Cow, collections::HashSet, error::Error, ops::Range};
 
 use bytes::BytesMut;
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::{Cell, ColumnType, error::Cause, table::Table};
+use crate::{
+    Cell, ColumnType,
+    error::Cause,
+    table::{Column, Table},
+};
 
 /// PostgreSQL's text cannot hold a NUL, so it gets the symbol for one.
 const NUL_STAND_IN: &str = "␀";
@@ -62,35 +66,106 @@ impl FromSql<'_> for Cell {
     }
 }
 
-/// `rows` in `COPY`'s binary format. Of those with one key only the last is kept, since one statement
-/// cannot write a row twice.
-pub(super) fn copy_data(table: &Table, rows: &[&[Cell]]) -> Result<Vec<u8>, Cause> {
-    let (mut data, mut keys) = (COPY_HEADER.to_vec(), HashSet::new());
-    let (mut encoded, mut kept) = (Vec::new(), Vec::new());
-    for row in rows.iter().rev() {
-        let start = encoded.len();
-        encoded.extend((row.len() as u16).to_be_bytes());
-        let mut key_end = start;
-        for (at, (cell, column)) in row.iter().zip(&table.columns).enumerate() {
-            write_field(&mut encoded, cell, column.ty).ok_or_else(|| {
-                Cause::Refused(format!(
-                    "a value does not fit the column {:?} of {:?}",
-                    column.name, table.name
-                ))
-            })?;
-            if at < table.key_length {
-                key_end = encoded.len();
+/// Rows in the binary format. Of those with one key only the last is kept, since one statement cannot
+/// write a row twice.
+pub(super) struct EncodedRows<'a> {
+    table: &'a Table,
+    /// Each field is its length and then its value.
+    fields: Vec<u8>,
+    /// Where each row's fields are.
+    rows: Vec<Range<usize>>,
+}
+
+/// One column of some rows, as a binary parameter.
+#[derive(Debug)]
+pub(super) struct Array {
+    pub(super) element: Type,
+    bytes: Vec<u8>,
+}
+
+impl<'a> EncodedRows<'a> {
+    pub(super) fn new(table: &'a Table, rows: &[&[Cell]]) -> Result<Self, Cause> {
+        let mut encoded = Self { table, fields: Vec::new(), rows: Vec::new() };
+        let mut keys = HashSet::new();
+        for row in rows.iter().rev() {
+            let start = encoded.fields.len();
+            let mut key_end = start;
+            for (at, (cell, column)) in row.iter().zip(&table.columns).enumerate() {
+                write_field(&mut encoded.fields, cell, column.ty).ok_or_else(|| {
+                    Cause::Refused(format!(
+                        "a value does not fit the column {:?} of {:?}",
+                        column.name, table.name
+                    ))
+                })?;
+                if at < table.key_length {
+                    key_end = encoded.fields.len();
+                }
+            }
+            if keys.insert(encoded.fields[start..key_end].to_vec()) {
+                encoded.rows.push(start..encoded.fields.len());
             }
         }
-        if keys.insert(encoded[start..key_end].to_vec()) {
-            kept.push(start..encoded.len());
+        encoded.rows.reverse();
+        Ok(encoded)
+    }
+
+    pub(super) fn for_copy(&self) -> Vec<u8> {
+        let mut data = COPY_HEADER.to_vec();
+        for row in &self.rows {
+            data.extend((self.table.columns.len() as u16).to_be_bytes());
+            data.extend_from_slice(&self.fields[row.clone()]);
         }
+        data.extend((-1_i16).to_be_bytes());
+        data
     }
-    for row in kept.into_iter().rev() {
-        data.extend_from_slice(&encoded[row]);
+
+    pub(super) fn as_arrays(&self) -> Vec<Array> {
+        let empty = |column: &Column| Array::with_header(column.ty, self.rows.len());
+        let mut arrays: Vec<_> = self.table.columns.iter().map(empty).collect();
+        for row in &self.rows {
+            let mut rest = &self.fields[row.clone()];
+            for array in &mut arrays {
+                let Some(length) = rest.first_chunk() else { break };
+                let value_bytes = usize::try_from(i32::from_be_bytes(*length)).unwrap_or(0);
+                let (field, later) = rest.split_at(length.len() + value_bytes);
+                array.bytes.extend_from_slice(field);
+                rest = later;
+            }
+        }
+        arrays
     }
-    data.extend((-1_i16).to_be_bytes());
-    Ok(data)
+}
+
+impl Array {
+    fn with_header(ty: ColumnType, length: usize) -> Self {
+        const DIMENSIONS: u32 = 1;
+        const MAY_HAVE_NULLS: u32 = 1;
+        const FIRST_INDEX: u32 = 1;
+        let element = match ty {
+            ColumnType::Bool => Type::BOOL,
+            ColumnType::Integer => Type::INT8,
+            ColumnType::Decimal(_) => Type::NUMERIC,
+            ColumnType::Float => Type::FLOAT8,
+            ColumnType::Text => Type::TEXT,
+            ColumnType::Json => Type::JSONB,
+            ColumnType::Bytes => Type::BYTEA,
+        };
+        let header = [DIMENSIONS, MAY_HAVE_NULLS, element.oid(), length as u32, FIRST_INDEX];
+        Self { element, bytes: header.into_iter().flat_map(u32::to_be_bytes).collect() }
+    }
+}
+
+impl ToSql for Array {
+    fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
+        out.extend_from_slice(&self.bytes);
+        Ok(IsNull::No)
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
 }
 
 fn write_field(out: &mut Vec<u8>, cell: &Cell, ty: ColumnType) -> Option<()> {

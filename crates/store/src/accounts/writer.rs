@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use carbon_core::{
-    account::{AccountDecoder, AccountProcessorInputType, DecodedAccount},
-    datasource::AccountDeletion,
+    account::{AccountDecoder, AccountMetadata, AccountProcessorInputType, DecodedAccount},
+    datasource::{AccountDeletion, AccountUpdate},
     error::CarbonResult,
     interest::{Interest, Wanted},
     pipeline::PipelineBuilder,
@@ -15,12 +15,19 @@ use carbon_core::{
 use carbon_idl::{Decoder, Fit, model::Kind};
 use solana_account::Account;
 use solana_pubkey::Pubkey;
+use solana_signature::Signature;
 
+use super::{
+    Doubts,
+    commit::AccountSettings,
+    freshness::STALE,
+    order::{AccountState, AccountWrite, Witness},
+    pipes::{DeletionPipe, TransactionPipe, touches},
+};
 use crate::{
     Cell,
     ColumnType::{self, Bytes, Decimal, Integer, Text},
     Writer,
-    account_rows::AccountWrite,
     record_tables::{Placement, column_type, groups, place},
     record_writer::cell,
     table::{Column, Owner, Row, Table},
@@ -34,7 +41,7 @@ const HEAD: [(&str, ColumnType); 5] = [
     ("fit", Text),
     ("raw_data", Bytes),
 ];
-const INDEX: [(&str, ColumnType); 4] =
+const LEDGER: [(&str, ColumnType); 4] =
     [("pubkey", Text), ("slot", Integer), ("program", Text), ("table_name", Text)];
 
 /// Keeps the latest state of the accounts that a [`Decoder`]'s programs own.
@@ -42,11 +49,11 @@ const INDEX: [(&str, ColumnType); 4] =
 /// An older write never replaces a newer one, nor revives a closed account.
 #[derive(Debug, Clone)]
 pub struct AccountWriter {
-    decoder: Arc<Decoder>,
+    pub(crate) decoder: Arc<Decoder>,
     /// By layout id.
     placements: Arc<HashMap<usize, Placement>>,
     undecoded: usize,
-    writer: Writer,
+    pub(crate) writer: Writer,
 }
 
 impl AccountWriter {
@@ -67,8 +74,11 @@ impl AccountWriter {
         let shared = |name, columns: &[(&str, ColumnType)]| {
             declare(name, name, None, columns.iter().copied().map(Column::built_in).collect())
         };
-        let index = shared("carbon_accounts", &INDEX);
-        writer.staging().account_index = Some(index);
+        let ledger = shared("carbon_accounts", &LEDGER);
+        let programs = decoder.programs().map(ToString::to_string).collect();
+        writer.staging().accounts =
+            Some(AccountSettings { ledger, programs, doubts: None, writes_missed_up_to: None });
+        shared(STALE, &[("program", Text), ("slot", Integer)]);
         let undecoded = shared(
             "carbon_undecoded_accounts",
             &[&HEAD[..], &[("program", Text), ("reason", Text)]].concat(),
@@ -94,10 +104,36 @@ impl AccountWriter {
         Self { decoder: decoder.into(), placements: placements.into(), undecoded, writer }
     }
 
-    /// Adds a pipe for the accounts' writes, and one that finds closes in the programs' transactions,
-    /// since streams that select by owner leave most closes out.
+    /// Adds pipes for the accounts' writes and deletions, and one that finds closes in the programs'
+    /// transactions, since streams that select by owner leave most closes out.
     pub fn add_pipes(&self, builder: PipelineBuilder) -> PipelineBuilder {
-        builder.account(self.clone(), self.clone()).records(self.clone(), self.clone())
+        let transactions = TransactionPipe(self.clone());
+        let mut builder =
+            builder.account(self.clone(), self.clone()).records(transactions.clone(), transactions);
+        builder.account_deletion_pipes.push(Box::new(DeletionPipe(self.clone())));
+        builder
+    }
+
+    /// Starts to note the stored accounts that a transaction could write and no stream reported.
+    /// Read those from a node, and [`stage`](Self::stage) what it says.
+    pub fn doubts(&self) -> Doubts {
+        let mut staging = self.writer.staging();
+        let doubts = staging.accounts.as_mut().map(|it| it.doubts.get_or_insert_default().clone());
+        doubts.unwrap_or_default()
+    }
+
+    /// Stages an account's state, whoever owns it. One of another program leaves the tables.
+    pub fn stage(&self, update: &AccountUpdate) {
+        let account = Some(&update.account).filter(|account| account.lamports > 0);
+        self.stage_state(update.pubkey, update.slot, account, update.transaction_signature);
+    }
+
+    /// Has [`Status`](crate::Status) call the tables stale, from the next commit until a snapshot of
+    /// `slot` or later has ended.
+    pub fn writes_missed(&self, slot: u64) {
+        if let Some(accounts) = &mut self.writer.staging().accounts {
+            accounts.writes_missed_up_to = accounts.writes_missed_up_to.max(Some(slot));
+        }
     }
 
     /// Stages the closing of every account of `program` that was last written before `slot`. Call it
@@ -132,13 +168,19 @@ impl AccountWriter {
         Some(Row { table, slot, fit, call: None, cells })
     }
 
-    fn stage(&self, pubkey: &Pubkey, slot: u64, account: Option<&Account>) {
-        let state =
-            account.and_then(|it| Some((it.owner.to_string(), self.row(pubkey, slot, it)?)));
-        self.writer.stage(
-            slot,
-            Change::Account(AccountWrite { pubkey: pubkey.to_string(), state, is_mid_slot: false }),
-        );
+    fn stage_state(
+        &self,
+        pubkey: Pubkey,
+        slot: u64,
+        account: Option<&Account>,
+        by: Option<Signature>,
+    ) {
+        let state = account.and_then(|account| {
+            let row = self.row(&pubkey, slot, account)?;
+            Some(AccountState { program: account.owner.to_string(), row })
+        });
+        let witness = by.map_or(Witness::EndOfSlot, Witness::Transaction);
+        self.writer.stage(slot, Change::Account(AccountWrite { pubkey, slot, state, witness }));
     }
 }
 
@@ -156,14 +198,15 @@ impl AccountDecoder<'_> for AccountWriter {
 
 impl<T: Sync> Processor<AccountProcessorInputType<'_, T>> for AccountWriter {
     async fn process(&mut self, input: &AccountProcessorInputType<'_, T>) -> CarbonResult<()> {
-        self.stage(&input.metadata.pubkey, input.metadata.slot, Some(input.raw_account));
+        let AccountMetadata { pubkey, slot, transaction_signature } = *input.metadata;
+        self.stage_state(pubkey, slot, Some(input.raw_account), transaction_signature);
         Ok(())
     }
 }
 
 impl Processor<AccountDeletion> for AccountWriter {
     async fn process(&mut self, deletion: &AccountDeletion) -> CarbonResult<()> {
-        self.stage(&deletion.pubkey, deletion.slot, None);
+        self.stage_state(deletion.pubkey, deletion.slot, None, deletion.transaction_signature);
         Ok(())
     }
 }
@@ -177,10 +220,7 @@ impl RecordDecoder for AccountWriter {
         transaction: &TransactionMetadata,
         closed: &mut Vec<Pubkey>,
     ) -> CarbonResult<()> {
-        let balances = (0..=u8::MAX)
-            .zip(transaction.meta.pre_balances.iter().zip(&transaction.meta.post_balances));
-        let emptied = balances.filter(|&(_, (&before, &after))| before > 0 && after == 0);
-        closed.extend(emptied.filter_map(|(at, _)| transaction.account_key(at)));
+        closed.extend(touches(transaction).filter(|it| it.is_emptied).map(|it| it.pubkey));
         Ok(())
     }
 
@@ -191,9 +231,10 @@ impl RecordDecoder for AccountWriter {
 
 impl Processor<RecordProcessorInputType<'_, Pubkey>> for AccountWriter {
     async fn process(&mut self, input: &RecordProcessorInputType<'_, Pubkey>) -> CarbonResult<()> {
-        for pubkey in input.records {
-            let close = AccountWrite { pubkey: pubkey.to_string(), state: None, is_mid_slot: true };
-            self.writer.stage(input.metadata.slot, Change::Account(close));
+        let slot = input.metadata.slot;
+        for &pubkey in input.records {
+            let close = AccountWrite { pubkey, slot, state: None, witness: Witness::EarlierClose };
+            self.writer.stage(slot, Change::Account(close));
         }
         Ok(())
     }
