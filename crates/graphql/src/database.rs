@@ -8,19 +8,22 @@ use carbon_store::{
     reader::{Reader, TableInfo},
 };
 use tokio::{
-    sync::{Mutex, Semaphore},
+    sync::{Mutex, Semaphore, SemaphorePermit},
     time::Instant,
 };
 
 use crate::{Limits, schema};
 
 const MAX_CONNECTIONS: usize = 8;
+/// Each may take its limit of memory, so the others wait.
+const MAX_RUNNING_REQUESTS: usize = 8;
 const CATALOG_LIFETIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct Database {
     pub(crate) limits: Limits,
     reader: Arc<Reader>,
     connections: Arc<Semaphore>,
+    requests: Semaphore,
     catalog: Mutex<Option<(Instant, Arc<Catalog>)>>,
 }
 
@@ -31,9 +34,18 @@ pub(crate) struct Catalog {
 
 impl Database {
     pub(crate) fn new(database: PathBuf, limits: Limits) -> Self {
-        let (reader, connections) =
-            (Reader::new(database, limits.time).into(), Semaphore::new(MAX_CONNECTIONS).into());
-        Self { limits, reader, connections, catalog: Mutex::default() }
+        Self {
+            limits,
+            reader: Reader::new(database, limits.time).into(),
+            connections: Semaphore::new(MAX_CONNECTIONS).into(),
+            requests: Semaphore::new(MAX_RUNNING_REQUESTS),
+            catalog: Mutex::default(),
+        }
+    }
+
+    /// Waits until a request may run, which it may until the result is dropped.
+    pub(crate) async fn turn(&self) -> Option<SemaphorePermit<'_>> {
+        self.requests.acquire().await.ok()
     }
 
     pub(crate) async fn in_time<T>(

@@ -9,6 +9,7 @@
 //! # }
 //! ```
 
+mod budget;
 mod database;
 mod page;
 mod schema;
@@ -25,7 +26,7 @@ use axum::{
     routing::{get, post},
 };
 
-use self::database::Database;
+use self::{budget::Budget, database::Database};
 
 const MAX_REQUEST_BYTES: usize = 64 << 10;
 
@@ -41,11 +42,19 @@ pub struct Limits {
     pub depth: usize,
     /// How long it may run; 10 s by default.
     pub time: Duration,
+    /// The memory that its rows and its reply may take, in bytes; 128 MiB by default.
+    pub memory: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { page_size: 1_000, pages: 20, depth: 16, time: Duration::from_secs(10) }
+        Self {
+            page_size: 1_000,
+            pages: 20,
+            depth: 16,
+            time: Duration::from_secs(10),
+            memory: 128 << 20,
+        }
     }
 }
 
@@ -63,9 +72,14 @@ async fn execute(
     Json(mut request): Json<async_graphql::Request>,
 ) -> Json<async_graphql::Response> {
     let run = async {
-        size::check(request.parsed_query().map_err(|error| error.message)?)?;
-        let request = request.data(schema::Allowance::new(Arc::clone(&database)));
-        Ok(database.catalog().await?.schema.execute(request).await)
+        let _turn = database.turn().await;
+        size::check(&mut request)?;
+        let budget = Budget::new(database.limits.memory);
+        let request =
+            request.data(budget.clone()).data(schema::Allowance::new(Arc::clone(&database)));
+        let response = database.catalog().await?.schema.execute(request).await;
+        // What there is of a reply that went over would pass for the whole.
+        budget.charge(0).map(|()| response)
     };
     let failed =
         |cause: String| async_graphql::Response::from_errors(vec![ServerError::new(cause, None)]);

@@ -19,6 +19,7 @@ use crate::{database::Database, values};
 
 const PERIODS: u64 = 60;
 const LATEST_ROWS: usize = 20;
+const MAX_ROW_BYTES: usize = 4 << 20;
 
 #[derive(Deserialize)]
 pub(crate) struct Choice {
@@ -30,6 +31,7 @@ pub(crate) async fn show(
     Query(choice): Query<Choice>,
 ) -> impl IntoResponse {
     let body = async {
+        let _turn = database.turn().await;
         let catalog = database.catalog().await?;
         match catalog.tables.iter().find(|table| Some(&table.name) == choice.table.as_ref()) {
             Some(table) => latest_rows(&database, table).await,
@@ -38,8 +40,14 @@ pub(crate) async fn show(
                     database.read(Reader::status),
                     database.read(|it| it.rows_over_time(PERIODS))
                 )?;
-                Ok([ranges(&status), chart(&counts, length), tables(&status), undecoded(&status)]
-                    .concat())
+                Ok([
+                    stale_accounts(&status),
+                    ranges(&status),
+                    chart(&counts, length),
+                    tables(&status),
+                    undecoded(&status),
+                ]
+                .concat())
             }
         }
     };
@@ -84,6 +92,13 @@ fn section(title: &str, headings: &[&str], rows: impl Iterator<Item = Vec<String
         format!("<div><table><tr>{headings}{rows}</table></div>")
     };
     format!("<h2>{}</h2>{body}", text(title))
+}
+
+fn stale_accounts(status: &Status) -> String {
+    let stale = status.accounts.iter().filter(|(_, accounts)| accounts.stale_up_to.is_some());
+    stale
+        .map(|(program, _)| format!("<p><b>The accounts of {} are stale.</b></p>", text(program)))
+        .collect()
 }
 
 fn ranges(status: &Status) -> String {
@@ -170,7 +185,7 @@ fn undecoded(status: &Status) -> String {
 }
 
 async fn latest_rows(database: &Database, table: &Arc<TableInfo>) -> Result<String, String> {
-    let select = Select::new(Arc::clone(table), LATEST_ROWS).descending();
+    let select = Select::new(Arc::clone(table), LATEST_ROWS).descending().max_bytes(MAX_ROW_BYTES);
     let rows =
         database.read(move |reader| reader.select(&select)).await?.rows.into_iter().map(|cells| {
             let shown = cells.into_iter().zip(&table.columns).map(|(cell, column)| {

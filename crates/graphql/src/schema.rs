@@ -1,8 +1,11 @@
 //! A GraphQL schema made from the tables.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicUsize, Ordering::Relaxed},
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use async_graphql::{
@@ -13,11 +16,17 @@ use async_graphql::{
     },
 };
 use carbon_store::{
-    ColumnType,
-    reader::{Comparison, Reader, Select, TableInfo},
+    Cell, ColumnType,
+    reader::{Comparison, Page, Reader, Select, TableInfo},
 };
+use tokio::sync::Mutex;
 
-use crate::{Limits, database::Database, values};
+use crate::{
+    Limits,
+    budget::{Budget, ChargeFields},
+    database::Database,
+    values,
+};
 
 const DEFAULT_PAGE_SIZE: usize = 100;
 
@@ -25,20 +34,17 @@ const DEFAULT_PAGE_SIZE: usize = 100;
 pub(crate) struct Allowance {
     database: Arc<Database>,
     pages_read: AtomicUsize,
-}
-
-struct Page {
-    rows: Vec<Vec<Value>>,
-    next: Option<String>,
+    /// Pages are read in turn, so that each knows how much memory is left.
+    reading: Mutex<()>,
 }
 
 impl Allowance {
     pub(crate) fn new(database: Arc<Database>) -> Self {
-        Self { database, pages_read: 0.into() }
+        Self { database, pages_read: 0.into(), reading: Mutex::default() }
     }
 
     fn take<'a>(context: &ResolverContext<'a>) -> async_graphql::Result<&'a Database> {
-        let Self { database, pages_read } = context.ctx.data()?;
+        let Self { database, pages_read, .. } = context.ctx.data()?;
         if pages_read.fetch_add(1, Relaxed) >= database.limits.pages {
             return Err(format!(
                 "the request is over the limit of {} pages",
@@ -51,7 +57,8 @@ impl Allowance {
 }
 
 pub(crate) fn build(tables: &[Arc<TableInfo>], limits: &Limits) -> Result<Schema, SchemaError> {
-    let mut schema = Schema::build("Query", None, None).limit_depth(limits.depth);
+    let mut schema =
+        Schema::build("Query", None, None).limit_depth(limits.depth).extension(ChargeFields);
     for (name, description) in values::OWN_SCALARS {
         schema = schema.register(Scalar::new(name).description(description));
     }
@@ -105,14 +112,13 @@ fn name(stored: &str) -> String {
 
 fn row_type(type_name: String, table: &TableInfo) -> Object {
     let fields = table.columns.iter().enumerate().map(|(at, column)| {
-        Field::new(name(&column.name), TypeRef::named(values::scalar(column.ty)), move |context| {
-            FieldFuture::from_value(
-                context
-                    .parent_value
-                    .downcast_ref::<Vec<Value>>()
-                    .map(|row| row[at].clone())
-                    .filter(|it| *it != Value::Null),
-            )
+        let ty = column.ty;
+        Field::new(name(&column.name), TypeRef::named(values::scalar(ty)), move |context| {
+            FieldFuture::new(async move {
+                let cell = &context.parent_value.try_downcast_ref::<Vec<Cell>>()?[at];
+                context.ctx.data::<Budget>()?.charge(values::output_bytes(cell, ty))?;
+                Ok(Some(values::output(cell.clone(), ty)).filter(|it| *it != Value::Null))
+            })
         })
     });
     fields.fold(Object::new(type_name), Object::field)
@@ -126,13 +132,11 @@ fn page_type(type_name: String, row: &str) -> Object {
         }))
     });
     let next = Field::new("next", TypeRef::named("String"), |context| {
-        FieldFuture::from_value(
-            context
-                .parent_value
-                .downcast_ref::<Page>()
-                .and_then(|page| page.next.clone())
-                .map(Value::from),
-        )
+        FieldFuture::new(async move {
+            let next = &context.parent_value.try_downcast_ref::<Page>()?.next;
+            context.ctx.data::<Budget>()?.charge(next.as_ref().map_or(0, String::len))?;
+            Ok(next.as_deref().map(Value::from))
+        })
     });
     Object::new(type_name)
         .field(rows)
@@ -146,18 +150,12 @@ fn table_field(table: &Arc<TableInfo>, page: &str, filter: &str) -> Field {
         FieldFuture::new(async move {
             let database = Allowance::take(&context)?;
             let select = select(&table, &context, &database.limits)?;
+            let budget = context.ctx.data::<Budget>()?;
+            let _turn = context.ctx.data::<Allowance>()?.reading.lock().await;
+            let select = select.only(asked_columns(&table, &context)).max_bytes(budget.left());
             let page = database.read(move |reader| reader.select(&select)).await?;
-            let row = |cells: Vec<_>| {
-                cells
-                    .into_iter()
-                    .zip(&table.columns)
-                    .map(|(cell, it)| values::output(cell, it.ty))
-                    .collect()
-            };
-            Ok(Some(FieldValue::owned_any(Page {
-                rows: page.rows.into_iter().map(row).collect(),
-                next: page.next,
-            })))
+            budget.charge(page.bytes())?;
+            Ok(Some(FieldValue::owned_any(page)))
         })
     });
     let arguments = [
@@ -170,6 +168,16 @@ fn table_field(table: &Arc<TableInfo>, page: &str, filter: &str) -> Field {
     arguments
         .into_iter()
         .fold(field, |field, (name, ty)| field.argument(InputValue::new(name, TypeRef::named(ty))))
+}
+
+/// The columns that are named within a page's `rows`.
+fn asked_columns<'a>(table: &'a TableInfo, context: &ResolverContext) -> Vec<&'a str> {
+    let mut asked = HashSet::new();
+    for rows in context.ctx.field().selection_set() {
+        asked.extend(rows.selection_set().map(|field| field.name()));
+    }
+    let columns = table.columns.iter().map(|column| column.name.as_str());
+    columns.filter(|column| asked.contains(name(column).as_str())).collect()
 }
 
 fn select(

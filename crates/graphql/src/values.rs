@@ -4,6 +4,8 @@ use async_graphql::Value;
 use base64_simd::STANDARD as BASE64;
 use carbon_store::{Cell, ColumnType};
 
+use crate::budget::VALUE_BYTES;
+
 pub(crate) const OWN_SCALARS: [(&str, &str); 3] = [
     ("BigInt", "An integer of any size, as a decimal string. Input may also be a number."),
     ("Bytes", "Bytes, in base64."),
@@ -34,6 +36,16 @@ pub(crate) fn output(cell: Cell, ty: ColumnType) -> Value {
         (Cell::Text(text) | Cell::Decimal(text), _) => text.into(),
         (Cell::Bytes(bytes), _) => BASE64.encode_to_string(bytes).into(),
         _ => Value::Null,
+    }
+}
+
+/// About how much memory [`output`] takes.
+pub(crate) fn output_bytes(cell: &Cell, ty: ColumnType) -> usize {
+    match (cell, ty) {
+        (Cell::Text(json), ColumnType::Json) => {
+            json.len() + VALUE_BYTES * json.matches([',', '[', '{']).count()
+        }
+        _ => cell.bytes(),
     }
 }
 
