@@ -33,8 +33,8 @@ pub(crate) async fn run(node: &NodeRun<'_>, cursor: &str) -> anyhow::Result<()> 
         let done = find(&own_cursor).and_then(|it| it.finalized_slot);
         let Some(target) = finalized_slot.filter(|&slot| Some(slot) > done) else {
             RecordWriter::new(&job.decoder, store.writer());
-            store.open(None).await.map_err(plain)?;
-            return store.merge_cursors(&own_cursor, cursor).await.map_err(plain);
+            job.unless_stopped(store.open(None)).await?;
+            return job.unless_stopped(store.merge_cursors(&own_cursor, cursor)).await;
         };
 
         log::warn!("backfilling {} for slots {first_slot} to {target}", names.join(", "));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use carbon_core::{datasource::DatasourceId, interest::Interest};
+use carbon_core::{datasource::DatasourceId, interest::Interest, pipeline::cancel_on_signal};
 use carbon_store::SqlStore;
 
 use crate::{
@@ -43,9 +43,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         rpc.is_some() || !needs_a_node,
         "--by-address, --accounts and --live need a node's URL as the source"
     );
+    cancel_on_signal(&job.stopped).map_err(plain)?;
     job.check_indexes(crawl).await?;
 
-    let (store, started) = (SqlStore::new(&job.db), Instant::now());
+    let store = SqlStore::new(&job.db);
+    let started = Instant::now();
     let read = if let Some(origin) = origin {
         let (cursor, from_slot) = crawl.choose_cursor(&job.selection, &store.cursors()?)?;
         let node = NodeRun { job: &job, settings, origin };
@@ -58,9 +60,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     } else {
         read_files(&job, &store, source).await?
     };
-    if !job.stopped.is_cancelled() {
-        job.build_indexes(&store).await?;
-    }
+    job.build_indexes(&store).await?;
 
     let tally = store.writer().tally();
     let total = tally.tables.values().map(|counts| counts.rows).sum();

@@ -3,6 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf, sync::Arc};
 
 use carbon_core::{
+    error::CarbonResult,
     interest::Interest,
     pipeline::{Pipeline, PipelineBuilder},
     store::Store,
@@ -62,7 +63,7 @@ impl Job {
 
     pub(crate) async fn build_indexes(&self, store: &SqlStore) -> anyhow::Result<()> {
         for index in &self.indexes {
-            store.build_index(index).await.map_err(plain)?;
+            self.unless_stopped(store.build_index(index)).await?;
         }
         Ok(())
     }
@@ -77,10 +78,18 @@ impl Job {
         if crawl.accounts == Some(true) {
             AccountWriter::new(self.decoder.clone(), store.writer());
         }
-        store.open(None).await.map_err(plain)?;
+        self.unless_stopped(store.open(None)).await?;
         for index in &self.indexes {
-            store.check_index(index).await.map_err(plain)?;
+            self.unless_stopped(store.check_index(index)).await?;
         }
         Ok(())
+    }
+
+    /// Does `work`, but drops it or leaves it out once a signal has come.
+    pub(crate) async fn unless_stopped(
+        &self,
+        work: impl Future<Output = CarbonResult<impl Sized>>,
+    ) -> anyhow::Result<()> {
+        self.stopped.run_until_cancelled(work).await.transpose().map(drop).map_err(plain)
     }
 }

@@ -20,10 +20,12 @@ mod queue;
 mod redecode;
 mod report;
 mod scaffold;
+mod secrets;
 mod selection;
 mod serve;
 mod settings;
 mod snapshots;
+mod staleness;
 mod status;
 mod typed_decoder;
 mod upgrades;
@@ -32,9 +34,13 @@ mod worker;
 use std::{
     io::{self, Write},
     process::ExitCode,
+    time::Duration,
 };
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+/// How long blocking work is given to end, once nobody waits for it.
+const LAST_WORK: Duration = Duration::from_secs(2);
 
 /// Indexes Solana programs from their IDLs.
 #[derive(Parser)]
@@ -76,17 +82,36 @@ enum IdlCommand {
 }
 
 fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return refuse(&error),
+    };
     progress::init_logging();
     match run(command) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {}", without_keys(&format!("{error:#}")));
+            tell(&format!("error: {}", secrets::hide_in(&format!("{error:#}"))));
             ExitCode::FAILURE
         }
     }
+}
+
+/// Prints the help, or what is wrong with the arguments.
+fn refuse(error: &clap::Error) -> ExitCode {
+    let message = error.to_string();
+    let without_keys = secrets::hide_in(&message);
+    if !error.use_stderr() || without_keys == message {
+        error.exit();
+    }
+    tell(without_keys.trim_end());
+    ExitCode::from(2)
+}
+
+/// Writes a line to the log. One that cannot be written must not change how the run ends.
+fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{line}");
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -114,27 +139,9 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Idl(IdlCommand::Upgrades(args)) => upgrades::run(args).await,
         }
     });
-    // A read from a pipe that never ends must not keep a stopped run alive.
-    runtime.shutdown_background();
+    // An abandoned statement is cancelled on the server by then. A read from a pipe may never end.
+    runtime.shutdown_timeout(LAST_WORK);
     outcome
-}
-
-/// A URL given where a file belongs comes back in a message, so all but its host is cut.
-fn without_keys(message: &str) -> String {
-    let mask = |word: &str| match word.split_once("://") {
-        Some((scheme, rest))
-            if rest.contains(['?', '@'])
-                || (rest.contains('/') && !scheme.starts_with("postgres")) =>
-        {
-            let host = rest.split(['/', '?']).next().and_then(|it| it.rsplit('@').next());
-            format!("{scheme}://{}/…", host.unwrap_or_default())
-        }
-        _ => word
-            .split_once('?')
-            .filter(|it| it.1.contains('='))
-            .map_or(word.into(), |it| format!("{}?…", it.0)),
-    };
-    message.split(' ').map(mask).collect::<Vec<_>>().join(" ")
 }
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {

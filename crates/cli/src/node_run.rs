@@ -21,7 +21,8 @@ use crate::{
     plain,
     progress::{self, Reading},
     settings::{Origin, Settings},
-    snapshots::{Snapshots, Staleness},
+    snapshots::Snapshots,
+    staleness::Staleness,
 };
 
 /// The backfill is over when the tip is this near.
@@ -51,7 +52,8 @@ impl NodeRun<'_> {
     ) -> anyhow::Result<()> {
         let (Job { decoder, selection, .. }, to_slot) = (self.job, self.job.selection.to_slot);
         let programs: Vec<_> = decoder.programs().copied().collect();
-        let stale = (self.settings.crawl.accounts == Some(true)).then(Staleness::default);
+        let stale = (self.settings.crawl.accounts == Some(true))
+            .then(|| Staleness::new(AccountWriter::new(decoder.clone(), store.writer())));
         let builder = self.builder(
             store,
             &Scope { cursor, programs: &programs, from_slot, to_slot },
@@ -63,15 +65,16 @@ impl NodeRun<'_> {
             let Some((stale, rpc)) = stale.zip(self.origin.node()) else {
                 return builder.build().map_err(plain)?.run().await.map_err(plain);
             };
-            let accounts = AccountWriter::new(decoder.clone(), store.writer());
-            let is_replayed = matches!(Live::of(self.settings)?, Some(Live::Geyser(_)));
+            let live = Live::of(self.settings)?;
+            let is_replayed = matches!(live, Some(Live::Geyser(_)));
+            let has_stream = matches!(live, Some(Live::Geyser(_) | Live::Websocket(_)));
             let seconds = self
                 .settings
                 .crawl
                 .snapshot_every
                 .map_or(if is_replayed { 86_400 } else { 600 }, Into::into);
             let every = to_slot.is_none().then(|| Duration::from_secs(seconds.into()));
-            Snapshots { rpc: rpc.clone(), programs: programs.clone(), accounts, stale, every }
+            Snapshots { rpc: rpc.clone(), programs: programs.clone(), stale, every, has_stream }
                 .run_with(builder)
                 .await
         };
@@ -127,7 +130,11 @@ impl NodeRun<'_> {
         let follow = live.after(history, rpc, crawl.level());
         Ok(match (live, stale) {
             (Live::Geyser(_), Some(stale)) => {
-                builder.datasource_with_id(follow.after_history(stale.hook()), id)
+                let stale = stale.clone();
+                builder.datasource_with_id(
+                    follow.on_missed_writes(move |slot| stale.missed_up_to(slot)),
+                    id,
+                )
             }
             (Live::Websocket(websocket), Some(stale)) => {
                 let mut config = RpcProgramAccountsConfig::default();
@@ -140,7 +147,11 @@ impl NodeRun<'_> {
                             Filters::new(program, Some(config.clone())),
                         );
                         let id = DatasourceId::new_named(&format!("accounts of {program}"));
-                        builder.datasource_with_id(writes.on_subscribed(stale.hook()), id)
+                        let stale = stale.clone();
+                        builder.datasource_with_id(
+                            writes.on_subscribed(move || stale.missed_some()),
+                            id,
+                        )
                     },
                 )
             }

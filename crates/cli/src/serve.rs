@@ -28,17 +28,21 @@ pub(crate) struct Args {
     /// How long a request may run
     #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
+    /// The memory that a request may take
+    #[arg(long, value_name = "MIB", default_value_t = 128, value_parser = clap::value_parser!(u32).range(1..))]
+    max_memory: u32,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let db = Settings::database(args.db, args.config.as_deref())?;
     let mut limits = Limits::default();
-    (limits.page_size, limits.time) =
-        (args.max_page_size as usize, Duration::from_secs(args.timeout.into()));
+    limits.page_size = args.max_page_size as usize;
+    limits.time = Duration::from_secs(args.timeout.into());
+    limits.memory = (args.max_memory as usize).saturating_mul(1 << 20);
     Reader::new(&db, limits.time).tables()?;
     let listener = TcpListener::bind(args.listen)
         .await
         .with_context(|| format!("cannot listen at {}", args.listen))?;
-    eprintln!("Serving at http://{}/", listener.local_addr()?);
+    crate::tell(&format!("Serving at http://{}/", listener.local_addr()?));
     Ok(axum::serve(listener, router(db, limits)).await?)
 }

@@ -71,6 +71,18 @@ fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
         let (slots, shown) = (count(slots, "loose slot"), shown.join(", "));
         writeln!(out, "{slots}, with nothing proven about the rest: {shown}")?;
     }
+    for (program, accounts) in &status.accounts {
+        let snapshot = accounts
+            .snapshot_slot
+            .map_or("no snapshot yet".into(), |slot| format!("last snapshot at slot {slot}"));
+        match accounts.stale_up_to {
+            Some(slot) => writeln!(
+                out,
+                "Accounts of {program}: stale, with writes missed up to slot {slot}; {snapshot}"
+            )?,
+            None => writeln!(out, "Accounts of {program}: {snapshot}")?,
+        }
+    }
     writeln!(out)?;
     report::row_counts(out, &status.tables)?;
     let empty = status.tables.values().filter(|counts| counts.rows == 0).count();

@@ -98,7 +98,8 @@ async fn stop(handles: &[PipelineHandle]) {
 /// The text of two pipelines that each have two sources of one kind.
 async fn busy_process() -> String {
     let (_turn, server, [flaky, steady]) = (TURN.lock().await, Server::new(), [node(), node()]);
-    flaky.fail("getBlock", [Fault::Status(502), Fault::Error(-32007)]);
+    // The first request is for the hash of the finalized block.
+    flaky.fail("getBlock", [Fault::None, Fault::Status(502), Fault::Error(-32007)]);
     flaky.finalize(1);
     let confirmed = solana_commitment_config::CommitmentConfig::confirmed();
     let swaps = Pipeline::builder()

@@ -81,10 +81,13 @@ const COMPILED_IN_CI: [(&str, &str); 14] = [
     ("shank/phoenix-v1", ""),
 ];
 
-/// Each needs a type that it does not define.
-const DEFECTIVE: [(&str, &str); 2] = [
-    ("anchor-tests/legacy_generics.json", "\"WrappedU8Array\""),
-    ("anchor-tests/old.json", "\"external::MyStruct\""),
+/// Each needs a type that it does not define, or gives a tag no type.
+const DEFECTIVE: [(&str, &str); 5] = [
+    ("anchor-tests/legacy_generics.json", "\"WrappedU8Array\" is not defined"),
+    ("anchor-tests/old.json", "\"external::MyStruct\" is not defined"),
+    ("catalogue/sage@staratlasmeta-2.json", "\"CombatParticipant\" is not defined"),
+    ("catalogue/pyth-oracle@pyth-network.json", "expected an object with `type`"),
+    ("catalogue/raydium-stable@pinax-network.json", "expected an object with `type`"),
 ];
 
 /// Every IDL is generated. Set `COMPILE_ALL_IDLS` to compile them all, which takes some minutes.
@@ -98,8 +101,8 @@ fn real_idls_generate_crates_that_compile_and_agree_on_real_data() {
         let given = listed.and_then(|(_, address)| address.parse().ok());
         let address = own.or(given).unwrap_or(sample::DEX).to_string();
         let parse = format!("parse -i {} -o out --program-id {address}", idl.display());
-        if let Some((_, missing)) = DEFECTIVE.iter().find(|(name, _)| idl.ends_with(name)) {
-            project.refuses(&parse, &["at $.", missing, "is not defined"]);
+        if let Some((_, cause)) = DEFECTIVE.iter().find(|(name, _)| idl.ends_with(name)) {
+            project.refuses(&parse, &["at $.", cause]);
             continue;
         }
         project.ok(&parse);

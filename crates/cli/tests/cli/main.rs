@@ -5,14 +5,18 @@ mod drop_in;
 mod first_steps;
 mod following;
 mod generated;
+mod mistakes;
 mod nats;
 mod node;
 mod outside;
+mod pgbouncer;
 mod real_blocks;
 mod releases;
 mod runs;
 mod scaffold;
 mod serving;
+mod signals;
+mod streams;
 mod surfpool;
 mod upgrades;
 

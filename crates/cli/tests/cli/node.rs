@@ -146,7 +146,7 @@ fn a_config_holds_the_same_settings_and_no_log_level_shows_a_key() {
     );
     let request = &node.requests("getBlock")[0];
     assert!(request.headers.contains(&"x-token: hunter22".into()));
-    assert_eq!(request.params[1]["commitment"], "confirmed");
+    assert!(node.requests("getSlot").iter().any(|it| it.params[0]["commitment"] == "confirmed"));
     assert_eq!(project.status()["cursors"][0]["name"], "mine");
 }
 

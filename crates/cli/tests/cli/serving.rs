@@ -19,7 +19,12 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn start(project: &Project, db: &TestDatabase) -> Self {
-        let args = format!("serve --db {} --listen 127.0.0.1:0 --max-page-size 50", db.target());
+        Self::of(project, &db.target())
+    }
+
+    /// `db` may be followed by more flags.
+    pub(crate) fn of(project: &Project, db: &str) -> Self {
+        let args = format!("serve --db {db} --listen 127.0.0.1:0 --max-page-size 50");
         let mut running =
             Running(project.command(args.split(' ')).stderr(Stdio::piped()).spawn().unwrap());
         let line =
@@ -129,6 +134,48 @@ async fn on_chain_html_and_sql_stay_text_in_the_api_and_on_the_page(db: TestData
         "{front}"
     );
     assert!(rows.contains("&lt;script&gt;alert(1)") && !rows.contains("<script"), "{rows}");
+}
+
+#[tokio::test]
+async fn a_request_that_would_take_much_stack_or_memory_is_refused_and_the_server_goes_on() {
+    let project = Project::new();
+    project.ok("index --idl sample_dex.json --source blocks");
+    let server = Server::of(&project, "carbon.db --max-memory 1");
+    let aliases = |count, field: &str| {
+        String::from_iter((0..count).map(|number| format!("a{number}: {field} ")))
+    };
+    let rows = |fields: &str| format!("{{ sample_dex_ix_swap {{ rows {{ {fields} }} }} }}");
+    let nested = |open: &str, close: &str| {
+        format!(
+            "{{ sample_dex_ix_swap(where: {}1{}) {{ next }} }}",
+            open.repeat(7_000),
+            close.repeat(7_000)
+        )
+    };
+    let repeated = format!(
+        "query($v: String) {{ sample_dex_ix_swap(where: {{ pool: {{ in: [{}] }} }}) {{ next }} }}",
+        "$v ".repeat(9_000)
+    );
+    for (query, cause) in [
+        (nested("[", "]"), "64 nested brackets"),
+        (nested("{a:", "}"), "64 nested brackets"),
+        (rows(&format!("{}: slot", "a".repeat(30_000))), "256 bytes"),
+        (rows(&aliases(1_900, "signature")), "1 MiB of memory"),
+        (rows(&aliases(100, "__typename")), "2000 fields"),
+        (
+            format!("{{ __schema {{ types {{ fields {{ {} }} }} }} }}", aliases(1_000, "name")),
+            "1 MiB of memory",
+        ),
+        (repeated, "arguments are over the limit"),
+    ] {
+        let answer = server.ask(&query, json!({ "v": "x".repeat(30_000) })).await;
+        assert!(
+            answer["errors"].to_string().contains(cause) && answer["data"].is_null(),
+            "{cause}"
+        );
+    }
+    let answer = server.ask(&rows("slot"), json!({})).await;
+    assert_eq!(answer["data"]["sample_dex_ix_swap"]["rows"].as_array().map(Vec::len), Some(6));
 }
 
 carbon_test_utils::in_both_stores!(
