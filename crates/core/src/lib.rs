@@ -3,43 +3,33 @@
 //!
 //! Start at [`pipeline::Pipeline`]. This crate knows no transport and no database.
 
-pub mod account;
-pub mod account_deletion;
 pub mod account_utils;
+pub mod backoff;
 pub mod base58;
-pub mod block;
-pub mod block_details;
-pub mod call;
-pub mod checkpoint;
-pub mod collection;
-pub mod concurrent;
+mod chain;
 pub mod datasource;
 pub mod deserialize;
 pub mod error;
-pub mod failure;
-pub mod filter;
-pub mod follow;
-pub mod ingestion;
-pub mod instruction;
 pub mod interest;
-mod linker;
-pub mod logs;
-pub mod metrics;
-pub mod monitor;
-mod nesting;
+mod observe;
 pub mod pipeline;
-mod plain_pipe;
-pub mod processor;
-pub mod record;
+mod pipes;
 pub mod store;
-pub mod trace;
 pub mod transaction;
-pub mod transformers;
-#[cfg(feature = "macros")]
-pub mod try_decode_ixs;
 #[cfg(feature = "macros")]
 pub mod wire;
 
+#[cfg(feature = "macros")]
+pub use self::pipes::try_decode_ixs;
+pub use self::{
+    chain::{block, checkpoint, follow, ingestion},
+    observe::{metrics, monitor},
+    pipes::{
+        account, account_deletion, block_details, call, collection, concurrent, failure, filter,
+        instruction, processor, record,
+    },
+    transaction::{logs, trace, transformers},
+};
 pub use borsh;
 #[cfg(feature = "macros")]
 pub use carbon_proc_macros::{InstructionType, instruction_decoder_collection};

@@ -12,6 +12,7 @@ use serde_json::json;
 use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 
+use crate::transport::NodeCode;
 use crate::{Rpc, RpcError};
 
 /// An index may still be missing slots that are this near the tip.

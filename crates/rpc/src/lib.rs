@@ -12,20 +12,12 @@ mod address_history;
 #[cfg(feature = "client")]
 mod address_index;
 #[cfg(feature = "client")]
-mod batcher;
-#[cfg(feature = "client")]
 mod blocks;
-#[cfg(feature = "client")]
-mod lifeline;
 #[cfg(feature = "client")]
 mod on_chain;
 #[cfg(feature = "client")]
-mod outbox;
-#[cfg(feature = "client")]
 mod position;
 pub mod reader;
-#[cfg(feature = "client")]
-mod recent;
 #[cfg(feature = "client")]
 mod signatures;
 #[cfg(feature = "client")]
@@ -38,21 +30,23 @@ mod transactions;
 mod transport;
 
 #[cfg(feature = "client")]
+pub use carbon_source::{
+    Backoff as Retry, Break, Outbox, RecentKeys, Reconnect, Reconnector, Reconnector as Lifeline,
+    SlotBatcher, SourceError as RpcError, StreamOutbox, innermost_cause, reconnect_options, timed,
+};
+
+#[cfg(feature = "client")]
 pub use self::{
     account_pages::{AccountPage, AccountPages},
     accounts::{KeyedAccount, ProgramAccounts},
     address_history::AddressHistory,
     address_index::{FinalRange, FinalRanges, is_reserved},
-    batcher::SlotBatcher,
     blocks::{MILLISECOND_BUCKETS, RpcBlocks},
-    lifeline::{Break, Lifeline, Reconnect},
     on_chain::{Deployment, deployments, on_chain_idl},
-    outbox::{Outbox, StreamOutbox, timed},
     position::Position,
-    recent::RecentKeys,
     signatures::{Backlog, Listed, Signatures},
     subscribed_blocks::SubscribedBlocks,
     subscription::{Notice, Subscription, Websocket},
     transactions::{RpcTransactions, Transactions},
-    transport::{Endpoints, Retry, Rpc, RpcError, innermost_cause},
+    transport::{Endpoints, Rpc},
 };

@@ -15,6 +15,7 @@ use solana_pubkey::Pubkey;
 use solana_signature::Signature;
 use tempfile::SpooledTempFile;
 
+use crate::transport::NodeCode;
 use crate::{
     MILLISECOND_BUCKETS, Rpc, RpcError, reader::text::Parsed, transport::at_least_confirmed,
 };
@@ -150,7 +151,7 @@ impl Signatures {
             return self.ask(self.min_context_slot).await;
         }
         let retry = self.rpc.retry();
-        for round in 0..=retry.max_retries {
+        for round in 0..=retry.max_retries() {
             for number in 0..EMPTY_PAGES_AT_THE_END - 1 {
                 let page = self.ask(self.min_context_slot).await?;
                 if !page.is_empty() {

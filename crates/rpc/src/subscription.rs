@@ -15,7 +15,7 @@ use tokio_tungstenite::{
 };
 
 use crate::{
-    Break, Lifeline, Reconnect, RpcError,
+    Break, Reconnect, Reconnector, RpcError,
     accounts::Context,
     transport::{Class, Failure, NodeError},
 };
@@ -56,7 +56,7 @@ impl Websocket {
 
 /// One or more subscriptions over one connection.
 pub struct Subscription {
-    lifeline: Lifeline,
+    reconnector: Reconnector,
     ping_interval: Duration,
     /// Methods and parameters. Each one's position is its request id.
     requests: Vec<(String, Value)>,
@@ -124,15 +124,21 @@ impl Subscription {
     ///
     /// Fails on a malformed URL.
     pub fn new(settings: Websocket, method: &str, params: Value) -> Result<Self, RpcError> {
-        let lifeline = Lifeline::new(
+        let reconnector = Reconnector::new(
             settings.reconnect,
             "rpc-websocket",
             (&settings.url, ["ws", "wss"]),
             None,
         )?;
         let ping_interval = settings.ping_interval;
-        Ok(Self { lifeline, ping_interval, requests: Vec::new(), connection: None, pending: None }
-            .and(method, params))
+        Ok(Self {
+            reconnector,
+            ping_interval,
+            requests: Vec::new(),
+            connection: None,
+            pending: None,
+        }
+        .and(method, params))
     }
 
     /// Adds another, on the same connection.
@@ -167,10 +173,10 @@ impl Subscription {
     ///
     /// # Errors
     ///
-    /// As [`Lifeline::broke`].
+    /// As [`Reconnector::broke`].
     pub async fn reconnect(&mut self, cause: Break) -> Result<(), RpcError> {
         self.connection = None;
-        self.lifeline.broke(cause).await
+        self.reconnector.broke(cause).await
     }
 
     async fn read(&mut self) -> Result<Option<Notice>, Break> {
@@ -178,12 +184,12 @@ impl Subscription {
             return Ok(self.pending.take());
         }
         let Some(connection) = &mut self.connection else {
-            let connected = self.lifeline.patiently(self.connect()).await;
+            let connected = self.reconnector.patiently(self.connect()).await;
             self.connection = Some(connected?);
-            self.lifeline.connected();
+            self.reconnector.connected();
             return Ok(None);
         };
-        let text = self.lifeline.patiently(connection.next_text(self.ping_interval)).await?;
+        let text = self.reconnector.patiently(connection.next_text(self.ping_interval)).await?;
         let unreadable = |error| Break::from(Failure::of_json(&error));
         let is_heartbeat =
             |request: usize| self.requests.get(request).is_some_and(|it| it.0 == HEARTBEAT);
@@ -198,7 +204,7 @@ impl Subscription {
                         .filter(|_| request < self.requests.len())
                         .map(|id| (id, request)),
                 );
-                Ok((request == 0).then(|| Notice::Subscribed(self.lifeline.last_slot())))
+                Ok((request == 0).then(|| Notice::Subscribed(self.reconnector.last_slot())))
             }
             Incoming { params: Some(Params { subscription, result }), .. } => {
                 let Notification { context, value, slot } =
@@ -214,7 +220,7 @@ impl Subscription {
                     json: value.unwrap_or(result).to_owned(),
                 });
                 let last =
-                    self.lifeline.alive(slot).map(|outage| outage.last_slot_before_disconnect);
+                    self.reconnector.alive(slot).map(|outage| outage.last_slot_before_disconnect);
                 Ok(last.map(|last| Notice::Resumed(last..=slot.max(last))))
             }
             _ => Ok(None),
@@ -224,7 +230,7 @@ impl Subscription {
     async fn connect(&self) -> Result<Connection, Break> {
         let limit = Some(MAX_MESSAGE_BYTES);
         let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
-        let url = self.lifeline.address.url.as_str();
+        let url = self.reconnector.address().url().as_str();
         let connecting =
             tokio_tungstenite::connect_async_tls_with_config(url, Some(config), true, Some(tls()?));
         let (mut socket, _) = connecting.await.map_err(|error| match error {

@@ -17,7 +17,7 @@ use carbon_core::{
     monitor::SourceMonitor,
     transformers::is_vote,
 };
-use carbon_rpc::{Lifeline, Outbox, RecentKeys, Reconnect};
+use carbon_rpc::{Outbox, RecentKeys, Reconnect, Reconnector};
 pub use carbon_rpc::{Retry, Rpc};
 use solana_transaction_status::TransactionStatusMeta;
 use tokio::{sync::mpsc::Sender, time::Instant};
@@ -57,7 +57,7 @@ impl JitoShredstreamGrpcClient {
     carbon_rpc::reconnect_options!();
 
     async fn run(&self, outbox: Outbox) -> CarbonResult<()> {
-        let mut lifeline = Lifeline::new(
+        let mut reconnector = Reconnector::new(
             self.reconnect.clone(),
             "jito-shredstream-grpc",
             (&self.endpoint, ["http", "https"]),
@@ -79,7 +79,7 @@ impl JitoShredstreamGrpcClient {
             (RecentKeys::new(REMEMBERED_SLOTS), self.tables.as_ref().map(Tables::new));
         let mut stream = None;
         loop {
-            let batch = self.next(&mut stream, &mut lifeline).await?;
+            let batch = self.next(&mut stream, &mut reconnector).await?;
             let (slot, started) = (batch.slot, Instant::now());
             received.inc();
             let malformed = |cause: String| {
@@ -120,20 +120,20 @@ impl JitoShredstreamGrpcClient {
     async fn next(
         &self,
         stream: &mut Option<tonic::Streaming<Batch>>,
-        lifeline: &mut Lifeline,
+        reconnector: &mut Reconnector,
     ) -> CarbonResult<Batch> {
         loop {
             let read = match stream {
-                Some(batches) => lifeline.patiently(wire::next(batches)).await.map(Some),
-                None => lifeline
+                Some(batches) => reconnector.patiently(wire::next(batches)).await.map(Some),
+                None => reconnector
                     .patiently(wire::subscribe(&self.endpoint))
                     .await
                     .map(|new| stream.replace(new).and(None)),
             };
             match read {
-                Ok(None) => lifeline.connected(),
+                Ok(None) => reconnector.connected(),
                 Ok(Some(batch)) => {
-                    if let Some(outage) = lifeline.alive(batch.slot) {
+                    if let Some(outage) = reconnector.alive(batch.slot) {
                         let first = outage.last_slot_before_disconnect;
                         SourceMonitor::current()
                             .missed(first..=batch.slot.max(first), "the proxy does not replay");
@@ -142,7 +142,7 @@ impl JitoShredstreamGrpcClient {
                 }
                 Err(cause) => {
                     *stream = None;
-                    lifeline.broke(cause).await?;
+                    reconnector.broke(cause).await?;
                 }
             }
         }

@@ -200,7 +200,7 @@ impl Reader<'_> {
                 self.finalized_slot = self.finalized_slot.max(it.slot);
             }
             UpdateOneof::BlockMeta(header) => {
-                self.session.lifeline.alive(header.slot);
+                self.session.reconnector.alive(header.slot);
                 let finalized_slot = match self.commitment {
                     CommitmentLevel::Finalized => header.slot,
                     _ => self.finalized_slot,
@@ -233,7 +233,7 @@ impl Reader<'_> {
             let cause = format!(
                 "two transactions of slot {slot} have one index, so none is kept from here on"
             );
-            log::warn!("{}", self.session.lifeline.describe(&cause));
+            log::warn!("{}", self.session.reconnector.describe(&cause));
         }
         let block_time = details.block_time;
         let mut updates = vec![Update::BlockDetails(details)];

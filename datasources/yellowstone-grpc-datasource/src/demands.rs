@@ -3,7 +3,7 @@
 //! Servers word their refusals differently, so any error before a connection's first update counts
 //! against the replay. It does no I/O.
 
-use carbon_rpc::Break;
+use carbon_source::Break;
 use tonic::{Code, Status};
 
 /// A server also says that a replay failed when it only has nothing to replay yet.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use carbon_rpc::{Break, Lifeline, Reconnect, Retry, RpcError};
+use carbon_source::{Backoff, Break, Reconnect, Reconnector, SourceError};
 use yellowstone_grpc_client::{GeyserGrpcBuilderError, GeyserGrpcClient};
 
 use crate::YellowstoneGrpcClientConfig;
@@ -39,17 +39,20 @@ impl Geyser {
     #[must_use]
     pub fn config(mut self, mut config: YellowstoneGrpcClientConfig) -> Self {
         if let Some(backoff) = config.reconnect.take().map(|it| it.backoff) {
-            let retry =
-                Retry::new(backoff.max_retries, backoff.initial_interval, Duration::from_secs(10));
+            let retry = Backoff::new(
+                backoff.max_retries,
+                backoff.initial_interval,
+                Duration::from_secs(10),
+            );
             self = self.retry(retry.multiplier(backoff.multiplier));
         }
         Self { config, ..self }
     }
 
-    carbon_rpc::reconnect_options!();
+    carbon_source::reconnect_options!();
 
-    pub(crate) fn lifeline(&self) -> Result<Lifeline, RpcError> {
-        Lifeline::new(
+    pub(crate) fn reconnector(&self) -> Result<Reconnector, SourceError> {
+        Reconnector::new(
             self.reconnect.clone(),
             "yellowstone-grpc",
             (&self.url, ["http", "https"]),
@@ -61,7 +64,7 @@ impl Geyser {
         let builder = GeyserGrpcClient::build_from_shared(self.url.clone())
             .and_then(|builder| builder.x_token(self.token.as_deref().map(str::trim)))
             .and_then(|builder| self.config.geyser_config_builder(builder));
-        let cause = |error: GeyserGrpcBuilderError| carbon_rpc::innermost_cause(&error);
+        let cause = |error: GeyserGrpcBuilderError| carbon_source::innermost_cause(&error);
         let mut builder = builder.map_err(|error| Break::Refused(cause(error)))?;
         if let Some(token) = &mut builder.x_token {
             token.set_sensitive(true);

@@ -13,7 +13,7 @@ mod endpoint;
 mod session;
 mod updates;
 
-pub use carbon_rpc::Retry;
+pub use carbon_source::Backoff as Retry;
 pub use yellowstone_grpc_proto::geyser::CommitmentLevel;
 
 pub use self::{

@@ -6,7 +6,7 @@ use carbon_core::{
     error::{CarbonResult, Error},
     transformers::yellowstone::ConversionError,
 };
-use carbon_rpc::{Break, Lifeline};
+use carbon_source::{Break, Reconnector};
 use futures::{FutureExt, SinkExt, StreamExt};
 use tonic::{Code, Status};
 use yellowstone_grpc_client::{
@@ -29,7 +29,7 @@ const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 pub(crate) struct Session<'a> {
     endpoint: &'a Geyser,
     request: SubscribeRequest,
-    pub(crate) lifeline: Lifeline,
+    pub(crate) reconnector: Reconnector,
     connection: Option<Connection>,
     demands: Demands,
     stage: Stage,
@@ -87,7 +87,7 @@ impl<'a> Session<'a> {
         Ok(Self {
             endpoint,
             request,
-            lifeline: endpoint.lifeline()?,
+            reconnector: endpoint.reconnector()?,
             connection: None,
             demands: Demands::new(has_seals),
             stage: Stage::AskedForTheTip,
@@ -115,7 +115,7 @@ impl<'a> Session<'a> {
                 Err(Interruption::Other(cause)) => cause,
             };
             self.connection = None;
-            self.lifeline.broke(cause).await?;
+            self.reconnector.broke(cause).await?;
         }
     }
 
@@ -129,12 +129,12 @@ impl<'a> Session<'a> {
     }
 
     pub(crate) fn failure(&self, cause: &str) -> Error {
-        Error::FailedToConsumeDatasource(self.lifeline.describe(cause))
+        Error::FailedToConsumeDatasource(self.reconnector.describe(cause))
     }
 
     async fn read(&mut self, pause: Option<Duration>) -> Result<Message, Interruption> {
         let Some(connection) = &mut self.connection else { return Ok(Message::Paused) };
-        let next = self.lifeline.patiently(connection.next().map(Ok));
+        let next = self.reconnector.patiently(connection.next().map(Ok));
         let update = match pause {
             Some(pause) => tokio::time::timeout(pause, next).await.ok(),
             None => Some(next.await),
@@ -147,7 +147,7 @@ impl<'a> Session<'a> {
     }
 
     async fn connect(&mut self, owed_from: Option<u64>) -> Result<Message, Interruption> {
-        let mut client = self.lifeline.patiently(self.endpoint.connect()).await?;
+        let mut client = self.reconnector.patiently(self.endpoint.connect()).await?;
         self.request.from_slot = match self.demands.replay {
             Replay::Whole => owed_from,
             Replay::Oldest => {
@@ -163,14 +163,14 @@ impl<'a> Session<'a> {
             self.stage = Stage::AskedForAReplay;
         }
         let subscribe = client.subscribe_with_request(Some(self.request.clone())).map(Ok);
-        match self.lifeline.patiently(subscribe).await? {
+        match self.reconnector.patiently(subscribe).await? {
             Ok((requests, updates)) => {
-                self.lifeline.connected();
+                self.reconnector.connected();
                 self.connection = Some(Connection { client, requests, updates });
                 Ok(Message::Connected(start))
             }
             Err(GeyserGrpcClientError::TonicStatus(status)) => Err(Interruption::Status(status)),
-            Err(other) => Err(Break::Unreachable(carbon_rpc::innermost_cause(&other)).into()),
+            Err(other) => Err(Break::Unreachable(carbon_source::innermost_cause(&other)).into()),
         }
     }
 

@@ -10,7 +10,7 @@ use carbon_core::{
     monitor::SourceMonitor,
     transformers::yellowstone::{account_update, transaction_update},
 };
-use carbon_rpc::{Outbox, RecentKeys, StreamOutbox};
+use carbon_source::{Outbox, RecentKeys, StreamOutbox};
 use tokio::sync::mpsc::Sender;
 use tokio_util::sync::CancellationToken;
 use yellowstone_grpc_proto::geyser::{
@@ -207,7 +207,7 @@ impl GeyserUpdates {
 impl Reader<'_> {
     async fn step(&mut self) -> CarbonResult<()> {
         let owed_from = self.replay_from();
-        let has_begun = self.session.lifeline.last_slot().is_some();
+        let has_begun = self.session.reconnector.last_slot().is_some();
         let asked = owed_from.filter(|_| self.source.replays || !has_begun);
         let update = match self.session.next(asked, None).await? {
             Message::Connected(start) => {
@@ -247,7 +247,7 @@ impl Reader<'_> {
             return false;
         }
         self.first.get_or_insert(slot);
-        self.session.lifeline.alive(slot);
+        self.session.reconnector.alive(slot);
         true
     }
 
@@ -317,7 +317,7 @@ impl Reader<'_> {
             self.has_skipped = false;
             return Ok(());
         }
-        self.session.lifeline.alive(slot);
+        self.session.reconnector.alive(slot);
         let owed_from = newest.map(|newest| newest + 1).or(self.first);
         // At `processed`, a stream that was joined at the tip is joined in the middle of a slot.
         let is_partial = std::mem::take(&mut self.has_skipped) && self.source.is_processed();

@@ -65,6 +65,7 @@ impl Default for PipelineBuilder {
                 stall_timeout: DEFAULT_STALL_TIMEOUT,
                 stops_on_source_failure: false,
                 store: None,
+                block_handler: None,
                 uncommitted_slots: Default::default(),
                 cursor: "main".into(),
                 shutdown_timeout: DEFAULT_SHUTDOWN_TIMEOUT,
@@ -302,6 +303,12 @@ impl PipelineBuilder {
     /// Commits to `store` between blocks, and resumes from its checkpoint.
     pub fn store(mut self, store: impl Store + 'static) -> Self {
         self.additions.store = Some(Box::new(store));
+        self
+    }
+
+    /// Gives each whole block to `handler`, and resumes from its checkpoint.
+    pub fn block_handler(mut self, handler: impl super::BlockHandler + 'static) -> Self {
+        self.additions.block_handler = Some(Box::new(handler));
         self
     }
 

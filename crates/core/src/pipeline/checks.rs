@@ -22,7 +22,13 @@ impl Pipeline {
         }
         let blocks = self.datasources.iter().filter_map(|(_, source)| source.block_source());
         let linked = blocks.filter(|source| source.chain() != Chain::Unlinked).count();
-        if self.additions.store.is_some() && linked > 1 {
+        let has_store = self.additions.store.is_some();
+        let has_block_handler = self.additions.block_handler.is_some();
+        if has_store && has_block_handler {
+            let cause = "a pipeline resumes from a store or from a block handler, not from both";
+            return Err(Error::Custom(cause.into()));
+        }
+        if (has_store || has_block_handler) && linked > 1 {
             return Err(Error::Custom(format!(
                 "a store's cursor follows one chain, but {linked} sources of linked blocks were \
                  added; give each its own pipeline and cursor"

@@ -63,6 +63,9 @@ impl Uncommitted {
     ) -> CarbonResult<()> {
         scope.jobs.wait().await;
         pipeline.settle_late_failures(scope).await?;
+        if let Some(handler) = &mut pipeline.additions.block_handler {
+            handler.flush().await?;
+        }
         pipeline.flush_pipes().await?;
         let Self { mut progress, since, .. } = std::mem::take(self);
         if let Some(store) = &mut pipeline.additions.store {

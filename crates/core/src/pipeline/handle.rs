@@ -129,6 +129,13 @@ impl PipelineHandle {
         self.0.monitor.chain_tip()
     }
 
+    /// Tells its progress and its metrics that its [block handler](super::BlockHandler) has committed
+    /// up to `slot`, which `took` that long.
+    pub fn note_commit(&self, slot: u64, took: std::time::Duration) {
+        self.0.monitor.commit_time.record(took.as_secs_f64());
+        self.0.monitor.progress.send_modify(|progress| progress.committed_slot = Some(slot));
+    }
+
     /// Why it is not ready, a line for each reason: it has failed or is draining, or a source has
     /// failed or stalled.
     pub fn problems(&self) -> Vec<String> {

@@ -28,18 +28,21 @@
 //! # Ok(()) }
 //! ```
 
+mod block_handler;
 mod builder;
 mod checks;
 mod commits;
 mod dispatch;
 mod feeder;
 mod handle;
+mod hooks;
 mod leftovers;
 pub(crate) mod meters;
 mod plan;
 mod registry;
 mod run;
 mod shutdown;
+mod source_tasks;
 mod sources;
 mod switch;
 
@@ -48,6 +51,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio_util::sync::CancellationToken;
 
 pub use self::{
+    block_handler::{BlockHandler, SharedBlock},
     builder::PipelineBuilder,
     feeder::{PipelineFeeder, PipelineLink, Refused},
     handle::{PipelineHandle, PipelineProgress, Stage},
@@ -116,6 +120,7 @@ struct Additions {
     stall_timeout: Duration,
     stops_on_source_failure: bool,
     store: Option<Box<dyn Store>>,
+    block_handler: Option<Box<dyn BlockHandler>>,
     /// The slots that pipes have seen since the store's last commit.
     uncommitted_slots: BTreeSet<u64>,
     cursor: String,
@@ -150,7 +155,7 @@ impl Pipeline {
     pub async fn run(&mut self) -> CarbonResult<()> {
         let owner = Owner(self.handle());
         let control = &owner.0.0;
-        control.monitor.start(self.pipe_names(), self.additions.stall_timeout);
+        control.monitor.start(self.pipe_names().into_iter(), self.additions.stall_timeout);
         control.enter(Stage::Running);
         let outcome = Running(self).0.run_with_exporters(&control.monitor.prefix()).await;
         if let Err(error) = &outcome {

@@ -14,22 +14,23 @@ use futures::future::OptionFuture;
 use tokio::{task::JoinSet, time::sleep_until};
 
 use super::{
-    Pipeline, ShutdownStrategy,
+    Pipeline, SharedBlock, ShutdownStrategy,
     commits::Uncommitted,
     feeder::{Fed, Feed, LOST_SLOTS},
     meters,
     plan::Plan,
     shutdown::Shutdown,
-    sources::{Arrival, GRACE, Offer, Sources},
+    source_tasks::GRACE,
+    sources::{Arrival, Offer, Sources},
 };
 use crate::{
-    block::Chain,
+    block::{Block, Chain},
     call::{Origin, RunScope, Subject},
+    chain::linker::Step,
     checkpoint::Checkpoint,
     datasource::{Datasource, DatasourceId, Update},
     error::{CarbonResult, Error},
     interest::Interest,
-    linker::Step,
     monitor::SourceMonitor,
     store::Cursor,
 };
@@ -74,6 +75,7 @@ pub(super) async fn run(pipeline: &mut Pipeline, feed: Option<Feed>) -> CarbonRe
         scope: Arc::clone(&scope),
         uncommitted: Uncommitted::default(),
         in_hand: 0,
+        whole_block: None,
         has_blocks,
     };
 
@@ -140,7 +142,10 @@ async fn open_store(pipeline: &mut Pipeline, offers: &[Offer]) -> CarbonResult<C
     let cursor = linked.map(|offer| Cursor::new(&pipeline.additions.cursor, &offer.interest));
     match &mut pipeline.additions.store {
         Some(store) => store.open(cursor.as_ref()).await,
-        None => Ok(Checkpoint::default()),
+        None => {
+            let handler = pipeline.additions.block_handler.as_ref();
+            Ok(handler.map(|it| it.checkpoint()).unwrap_or_default())
+        }
     }
 }
 
@@ -151,6 +156,8 @@ struct Run<'a> {
     uncommitted: Uncommitted,
     /// Updates taken from a queue and not yet finished.
     in_hand: usize,
+    /// What the block handler will be given of the block that is being processed.
+    whole_block: Option<SharedBlock>,
     scope: Arc<RunScope>,
     /// If so, a snapshot of the tip must not pass for how far the blocks have come.
     has_blocks: bool,
@@ -189,7 +196,8 @@ impl From<Error> for Halt {
 impl Run<'_> {
     async fn process_all(&mut self, plans: &Plans) -> Result<(), Halt> {
         let immediate = self.pipeline.shutdown_strategy == ShutdownStrategy::Immediate;
-        let (feeder, unmonitored) = (DatasourceId::new_named("feeder"), SourceMonitor::default());
+        let feeder = DatasourceId::new_named("feeder");
+        let unmonitored = SourceMonitor::default();
         let outcome = loop {
             let resting_until = self.uncommitted.resting_until();
             let arrival = tokio::select! {
@@ -208,8 +216,8 @@ impl Run<'_> {
             meters::QUEUED.set(self.sources.queued_updates() as f64);
             match arrival {
                 Some(Arrival::Update(update, id)) => {
-                    let (slot, own) =
-                        (update.slot(), plans.sources.iter().position(|source| source.0 == id));
+                    let slot = update.slot();
+                    let own = plans.sources.iter().position(|source| source.0 == id);
                     let plan = own.map_or(&plans.other, |source| &plans.sources[source].1);
                     self.apply(slot, [update].into_iter(), None, &id, plan).await?;
                     own.map_or(&unmonitored, |source| &self.sources.monitors[source])
@@ -217,9 +225,9 @@ impl Run<'_> {
                 }
                 Some(Arrival::Step(Step::Apply(block, checkpoint), source)) => {
                     let (id, plan) = &plans.sources[source];
-                    let (slot, count) = (block.slot(), block.updates().len());
-                    self.apply(slot, block.into_updates().into_iter(), checkpoint, id, plan)
-                        .await?;
+                    let slot = block.slot();
+                    let count = block.updates().len();
+                    self.apply_block(block, checkpoint, id, plan).await?;
                     self.sources.monitors[source].delivered(slot, count);
                 }
                 Some(Arrival::Step(Step::Undo(fork), _)) => {
@@ -255,6 +263,26 @@ impl Run<'_> {
 
     async fn commit(&mut self, unfinished: Option<u64>) -> CarbonResult<()> {
         self.uncommitted.commit(self.pipeline, &self.scope, unfinished).await
+    }
+
+    async fn apply_block(
+        &mut self,
+        block: Block,
+        checkpoint: Option<Checkpoint>,
+        id: &DatasourceId,
+        plan: &Plan,
+    ) -> Result<(), Halt> {
+        if self.pipeline.additions.block_handler.is_some() {
+            let monitor = Arc::clone(&self.scope.monitor);
+            self.whole_block = Some(SharedBlock::like(&block, checkpoint.clone(), monitor));
+        }
+        self.apply(block.slot(), block.into_updates().into_iter(), checkpoint, id, plan).await?;
+        if let Some(handler) = &mut self.pipeline.additions.block_handler
+            && let Some(block) = self.whole_block.take()
+        {
+            handler.apply(block).await?;
+        }
+        Ok(())
     }
 
     /// Processes updates that stand or fall together, then commits if that is due.
@@ -308,11 +336,16 @@ impl Run<'_> {
         id: &DatasourceId,
         plan: &Plan,
     ) -> Result<(), Halt> {
-        let (kind, started) = (update.update_type(), Instant::now());
-        let (run, source) = (Arc::clone(&self.scope), id.clone());
+        let kind = update.update_type();
+        let started = Instant::now();
+        let run = Arc::clone(&self.scope);
+        let source = id.clone();
         let origin =
             Arc::new(Origin { run, source, subject: update.into(), fed_to: Default::default() });
         let outcome = self.pipeline.dispatch(&origin, plan).await;
+        if let Some(block) = &mut self.whole_block {
+            block.add(&origin.subject);
+        }
         meters::record(kind, outcome.has_failed, started.elapsed());
         if let Subject::Transaction(shared, _) = &origin.subject
             && let Some((_, leftovers)) = self.sources.leftovers.iter().find(|it| it.0 == *id)
@@ -357,6 +390,11 @@ impl Run<'_> {
                 Some(checkpoint) => store.rollback(checkpoint).await?,
                 None => store.remove_fed(lost.clone()).await?,
             }
+        }
+        if let Some(handler) = &mut self.pipeline.additions.block_handler
+            && let Some(checkpoint) = checkpoint
+        {
+            handler.undo(checkpoint).await?;
         }
         LOST_SLOTS.scope(lost, self.pipeline.roll_back_pipes(slot)).await
     }

@@ -1,12 +1,8 @@
-//! The tasks that run datasources, and the queues that they fill.
+//! The queues that a pipeline's datasources fill, and the way from each source to its queue.
 
-use std::{collections::HashMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::sync::Arc;
 
-use futures::FutureExt;
-use tokio::{
-    sync::mpsc,
-    task::{self, JoinSet},
-};
+use tokio::{sync::mpsc, task::JoinSet};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -14,23 +10,22 @@ use super::{
     feeder::{Fed, Feed},
     leftovers::Leftovers,
     shutdown::Shutdown,
+    source_tasks::{AfterFailure, GRACE, SourceTasks, Supervisor},
 };
 use crate::{
     block::{BlockSource, Chain},
+    chain::linker::{Linker, Step},
     checkpoint::Checkpoint,
-    datasource::{DatasourceId, Update},
-    error::{CarbonResult, Error},
+    datasource::{Datasource, DatasourceId, Update},
+    error::CarbonResult,
     interest::Interest,
-    linker::{Linker, Step},
-    monitor::{PipelineMonitor, Queue, SourceMonitor},
+    monitor::{Queue, SourceMonitor},
 };
 
 /// A block holds thousands of updates, so few are needed to keep the pipes busy.
 const QUEUED_BLOCKS: usize = 2;
 /// A batch is held beside the channel, and is at most a quarter of its size.
 const MAX_BATCH: usize = 256;
-/// How long a source that has no backlog may go on sending after it was told to stop.
-pub(super) const GRACE: Duration = Duration::from_secs(1);
 
 /// What to ask of a datasource, and its blocks if it offers them.
 pub(super) struct Offer {
@@ -53,13 +48,17 @@ pub(super) struct Sources {
     pub(super) monitors: Vec<SourceMonitor>,
     /// One for each datasource that wants them.
     pub(super) leftovers: Vec<(DatasourceId, Leftovers)>,
-    pipeline: Arc<PipelineMonitor>,
-    tasks: JoinSet<CarbonResult<()>>,
-    ids: HashMap<task::Id, DatasourceId>,
+    tasks: SourceTasks,
     /// Cancelled when sources have had their time to finish sending.
     closing: CancellationToken,
-    alone: bool,
-    stops_on_failure: bool,
+}
+
+/// What a source of lone updates is started with.
+struct UpdateOutlet {
+    sender: mpsc::Sender<(Update, DatasourceId)>,
+    stopping: CancellationToken,
+    /// Nothing is sent on this: it closes when the last source that drains has returned.
+    draining: mpsc::Sender<()>,
 }
 
 impl Sources {
@@ -80,55 +79,45 @@ impl Sources {
         for view in [updates.view("updates"), steps.view("blocks")].into_iter().chain(of_feed) {
             monitor.add_queue(view);
         }
+        let after_failure = if pipeline.additions.stops_on_source_failure {
+            AfterFailure::OthersAreStopped
+        } else if offers.len() == 1 && feed.is_none() {
+            AfterFailure::NothingIsLeft
+        } else {
+            AfterFailure::OthersGoOn
+        };
+        let closing = CancellationToken::new();
+        let tasks = SourceTasks::new(Supervisor {
+            pipeline: monitor,
+            shutdown: shutdown.clone(),
+            closing: closing.clone(),
+            after_failure,
+        });
         let mut sources = Self {
-            alone: offers.len() == 1 && feed.is_none(),
             updates,
             steps,
             feed,
-            stops_on_failure: pipeline.additions.stops_on_source_failure,
             monitors: Vec::new(),
             leftovers: Vec::new(),
-            pipeline: monitor,
-            tasks: JoinSet::new(),
-            ids: HashMap::new(),
-            closing: CancellationToken::new(),
+            tasks,
+            closing: closing.clone(),
         };
-        // Nothing is sent on this: it closes when the last draining source returns.
-        let (draining, mut drained) = mpsc::channel::<()>(1);
 
-        for (source_index, ((id, source), offer)) in
-            pipeline.datasources.iter().zip(offers).enumerate()
-        {
-            let stopping = shutdown.stopping.clone();
-            let Offer { blocks, interest } = offer;
-            if let Some(blocks) = blocks {
-                let linked = blocks.chain() != Chain::Unlinked;
-                let checkpoint = if linked { checkpoint.clone() } else { Checkpoint::default() };
-                let steps = step_sender.clone();
-                let linker = Linker { checkpoint, interest, source_index, steps };
-                sources.start(id, shutdown, async move {
-                    stopping.run_until_cancelled(linker.run(&*blocks)).await.unwrap_or(Ok(()))
-                });
-            } else {
-                let (source, own_id, sender) =
-                    (Arc::clone(source), id.clone(), update_sender.clone());
-                let draining = source.drains_on_shutdown().then(|| draining.clone());
-                let wants_leftovers = source.parses_in_its_task();
-                let consume = async move {
-                    let _draining = draining;
-                    source.consume_wanted(own_id, sender, stopping, interest).await
-                };
-                if wants_leftovers {
-                    let (leftovers, consume) = Leftovers::of(consume);
-                    sources.leftovers.push((id.clone(), leftovers));
-                    sources.start(id, shutdown, consume);
-                } else {
-                    sources.start(id, shutdown, consume);
-                }
-            }
+        let stopping = shutdown.stopping.clone();
+        let (draining, mut drained) = mpsc::channel(1);
+        let outlet = UpdateOutlet { sender: update_sender, stopping: stopping.clone(), draining };
+        for (source_index, Offer { blocks, interest }) in offers.into_iter().enumerate() {
+            let (id, source) = &pipeline.datasources[source_index];
+            let Some(blocks) = blocks else {
+                sources.start_updates(id, Arc::clone(source), interest, &outlet);
+                continue;
+            };
+            let is_linked = blocks.chain() != Chain::Unlinked;
+            let checkpoint = if is_linked { checkpoint.clone() } else { Checkpoint::default() };
+            let linker = Linker { checkpoint, interest, source_index, steps: step_sender.clone() };
+            sources.start_blocks(id, blocks, linker, stopping.clone());
         }
 
-        let (stopping, closing) = (shutdown.stopping.clone(), sources.closing.clone());
         helpers.spawn(async move {
             stopping.cancelled().await;
             tokio::join!(tokio::time::sleep(GRACE), drained.recv());
@@ -137,45 +126,43 @@ impl Sources {
         sources
     }
 
-    fn start(
+    fn start_blocks(
         &mut self,
         id: &DatasourceId,
-        shutdown: &Shutdown,
-        source: impl Future<Output = CarbonResult<()>> + Send + 'static,
+        blocks: Arc<dyn BlockSource>,
+        linker: Linker,
+        stopping: CancellationToken,
     ) {
-        let (own_id, shutdown, tag) = (id.clone(), shutdown.clone(), self.pipeline.prefix());
-        let (closing, alone, monitor) =
-            (self.closing.clone(), self.alone, self.pipeline.add_source(id));
-        self.monitors.push(monitor.clone());
-        let stop = self.stops_on_failure.then(|| shutdown.stopping.clone());
-        let alone = alone || stop.is_some();
-        let fail = move |monitor: &SourceMonitor| {
-            monitor.failed();
-            stop.iter().for_each(CancellationToken::cancel);
+        let link = async move {
+            stopping.run_until_cancelled(linker.run(&*blocks)).await.unwrap_or(Ok(()))
         };
-        let task = self.tasks.spawn(async move {
-            let outcome = AssertUnwindSafe(monitor.clone().scope(source)).catch_unwind().await;
-            let outcome = outcome.unwrap_or_else(|panic| {
-                fail(&monitor);
-                std::panic::resume_unwind(panic)
-            });
-            let Err(error) = outcome else {
-                monitor.finished();
-                return Ok(());
-            };
-            // Sources commonly report the shutdown itself as an error.
-            if shutdown.is_requested() || closing.is_cancelled() {
-                log::warn!("{tag}datasource {own_id} stopped with: {}", error.cause_text());
-                return Ok(());
-            }
-            fail(&monitor);
-            // The other sources may run for days before `run` can return this.
-            if !alone {
-                log::error!("{tag}datasource {own_id} failed: {}", error.cause_text());
-            }
-            Err(error)
-        });
-        self.ids.insert(task.id(), id.clone());
+        self.monitors.push(self.tasks.start(id, link));
+    }
+
+    fn start_updates(
+        &mut self,
+        id: &DatasourceId,
+        source: Arc<dyn Datasource>,
+        interest: Interest,
+        outlet: &UpdateOutlet,
+    ) {
+        let own_id = id.clone();
+        let sender = outlet.sender.clone();
+        let stopping = outlet.stopping.clone();
+        let draining = source.drains_on_shutdown().then(|| outlet.draining.clone());
+        let wants_leftovers = source.parses_in_its_task();
+        let consume = async move {
+            let _draining = draining;
+            source.consume_wanted(own_id, sender, stopping, interest).await
+        };
+        let monitor = if wants_leftovers {
+            let (leftovers, consume) = Leftovers::of(consume);
+            self.leftovers.push((id.clone(), leftovers));
+            self.tasks.start(id, consume)
+        } else {
+            self.tasks.start(id, consume)
+        };
+        self.monitors.push(monitor);
     }
 
     /// The next arrival, or `None` when all queues are empty for good. Safe to cancel.
@@ -208,10 +195,8 @@ impl Sources {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.updates.len()
-            + self.steps.len()
-            + self.feed.as_ref().map_or(0, |feed| feed.queue.len())
-            == 0
+        let fed = self.feed.as_ref().map_or(0, |feed| feed.queue.len());
+        self.updates.len() + self.steps.len() + fed == 0
     }
 
     /// Closes the queues, and counts the updates that were still in them.
@@ -236,36 +221,7 @@ impl Sources {
     }
 
     /// Ends every source's task, and names those that failed.
-    pub(super) async fn join(mut self) -> CarbonResult<()> {
-        let mut failures = Vec::new();
-        let mut patience = std::pin::pin!(tokio::time::sleep(GRACE));
-        loop {
-            let joined = tokio::select! {
-                biased;
-                joined = self.tasks.join_next_with_id() => joined,
-                () = &mut patience => break,
-            };
-            let (task, cause) = match joined {
-                None => break,
-                Some(Ok((_, Ok(())))) => continue,
-                Some(Ok((task, Err(error)))) => (task, error.cause_text()),
-                Some(Err(panic)) => (panic.id(), panic.to_string()),
-            };
-            failures.push(format!("{}: {cause}", self.ids[&task]));
-        }
-        if !self.tasks.is_empty() {
-            log::warn!(
-                "{}{} datasource(s) had ended but not returned, and were aborted",
-                self.pipeline.prefix(),
-                self.tasks.len()
-            );
-        }
-        // A source stuck in blocking code would hold the run for ever.
-        let _ = tokio::time::timeout(GRACE, self.tasks.shutdown()).await;
-        if failures.is_empty() {
-            Ok(())
-        } else {
-            Err(Error::FailedToConsumeDatasource(failures.join("; ")))
-        }
+    pub(super) async fn join(self) -> CarbonResult<()> {
+        self.tasks.join().await
     }
 }

@@ -3,17 +3,17 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use async_trait::async_trait;
+use futures::future::BoxFuture;
 
 use crate::{
-    call::{Call, Fault, Origin, PipeName},
+    call::{Call, Fault, Origin, PipeKind, PipeName},
     error::{CarbonResult, Error},
     failure::{Failure, Log},
     processor::Processor,
     store::Store,
 };
 
-/// Stands for the pipe when a transaction cannot be read at all.
-pub(super) const READER: PipeName = PipeName("reader", 0);
+pub(super) const READER: PipeName = PipeKind::Reader.at(0);
 
 /// A processor of `T`, whatever its type.
 #[async_trait]
@@ -47,8 +47,22 @@ pub(super) struct Route {
 pub(super) struct Switch<'a> {
     routes: &'a mut [Route],
     store: &'a mut Option<Box<dyn Store>>,
-    retries: u32,
     outcome: Outcome,
+}
+
+/// Which pipe is called, and for what.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) origin: &'a Arc<Origin>,
+    pub(super) pipe: PipeName,
+    /// Of the instruction, if the call is for one.
+    pub(super) path: &'a [u8],
+}
+
+/// Why a failure halts the run.
+enum Halted {
+    NoRouteTakesIt,
+    By(Error),
 }
 
 #[derive(Default)]
@@ -61,27 +75,33 @@ pub(super) struct Outcome {
 
 impl<'a> Switch<'a> {
     pub(super) fn new(routes: &'a mut [Route], store: &'a mut Option<Box<dyn Store>>) -> Self {
-        Self { routes, store, retries: 0, outcome: Outcome::default() }
+        Self { routes, store, outcome: Outcome::default() }
     }
 
-    /// Makes `call` by awaiting `work`, and says whether to make it again.
-    pub(super) async fn again(
+    /// Calls `run` with `pipe` and `input`, and again for as long as a route asks for that.
+    pub(super) async fn call<P: Send, I: Sync + ?Sized>(
         &mut self,
-        call: Call,
-        work: impl Future<Output = CarbonResult<()>>,
-    ) -> bool {
-        let is_retried = match call.make(work).await {
-            Ok(()) => false,
-            // With no switch, a panic is the program's own affair.
-            Err((_, Fault::Panic(panic))) if self.routes.is_empty() => {
-                std::panic::resume_unwind(panic)
+        place: Place<'_>,
+        pipe: &mut P,
+        input: &I,
+        run: for<'c> fn(&'c mut P, &'c I) -> BoxFuture<'c, CarbonResult<()>>,
+    ) {
+        let mut retries = 0_u32;
+        loop {
+            let call = Call::new(place.origin, place.pipe, place.path);
+            let failure = match call.make(run(pipe, input)).await {
+                Ok(()) => return,
+                // With no switch, a panic is the program's own affair.
+                Err((_, Fault::Panic(panic))) if self.routes.is_empty() => {
+                    std::panic::resume_unwind(panic)
+                }
+                Err((call, fault)) => Failure::new(call, fault, Some(retries)),
+            };
+            if !Box::pin(self.settle(failure)).await {
+                return;
             }
-            Err((call, fault)) => {
-                Box::pin(self.settle(Failure::new(call, fault, Some(self.retries)))).await
-            }
-        };
-        self.retries = if is_retried { self.retries.saturating_add(1) } else { 0 };
-        is_retried
+            retries = retries.saturating_add(1);
+        }
     }
 
     pub(super) async fn malformed(&mut self, origin: &Arc<Origin>, path: &[u8], error: Error) {
@@ -97,32 +117,32 @@ impl<'a> Switch<'a> {
         self.outcome.has_failed |= !is_retried;
         let leaves_a_hole = self.store.is_some() && !is_retried && !failure.is_stored.load(Relaxed);
         let reason = match routed {
-            Err(reason) => reason.map(|error| format!(" ({})", error.cause_text())),
-            Ok(()) if leaves_a_hole => Some(" (with a store, it must be retried or stored)".into()),
+            Err(Halted::NoRouteTakesIt) => String::new(),
+            Err(Halted::By(error)) => format!(" ({})", error.cause_text()),
+            Ok(()) if leaves_a_hole => " (with a store, it must be retried or stored)".into(),
             Ok(()) => return is_retried,
         };
         if self.outcome.fatal.is_empty() {
             self.outcome.first_fatal_slot = failure.update().slot();
         }
-        self.outcome.fatal.push(format!("{failure}{}", reason.unwrap_or_default()));
+        self.outcome.fatal.push(format!("{failure}{reason}"));
         false
     }
 
-    /// An error halts the run. It holds a reason if there is more to say than the failure.
-    async fn route(&mut self, failure: &Failure) -> Result<(), Option<Error>> {
+    async fn route(&mut self, failure: &Failure) -> Result<(), Halted> {
         let is_halting = !self.outcome.fatal.is_empty();
         let Some(route) =
             self.routes.iter_mut().find(|route| !is_halting && (route.takes)(failure))
         else {
             if is_halting || self.store.is_some() || failure.is_panic() {
-                return Err(None);
+                return Err(Halted::NoRouteTakesIt);
             }
-            return Ok(Log.process(failure).await?);
+            return Log.process(failure).await.map_err(Halted::By);
         };
         if let Some(store) = self.store {
-            store.discard_call(failure.call.id)?;
+            store.discard_call(failure.call.id).map_err(Halted::By)?;
         }
-        Ok(route.processor.run(failure).await?)
+        route.processor.run(failure).await.map_err(Halted::By)
     }
 
     pub(super) fn finish(self) -> Outcome {
@@ -135,8 +155,8 @@ impl Outcome {
         if self.fatal.is_empty() {
             return Ok(());
         }
-        let (place, slot) =
-            (if has_store { "before storing" } else { "at" }, self.first_fatal_slot);
+        let place = if has_store { "before storing" } else { "at" };
+        let slot = self.first_fatal_slot;
         Err(Error::Custom(format!("halted {place} slot {slot}: {}", self.fatal.join("; "))))
     }
 }

@@ -18,7 +18,7 @@ use super::MILLISECOND_BUCKETS;
 use crate::{
     Rpc, RpcError,
     reader::{ReadError, Reply, text::Parsed},
-    transport::{Class, Envelope, Failure},
+    transport::{Class, Envelope, Failure, NodeCode},
 };
 
 /// Behind one URL there may be several nodes, of which only some lack a block.
@@ -76,7 +76,7 @@ impl Fetcher {
     pub(super) async fn fetch(self, wanted: Wanted) -> Result<Option<Fetched>, RpcError> {
         let slot = wanted.slot;
         let started = Instant::now();
-        let mut tries = 0;
+        let mut waits = self.rpc.retry().with_max_retries(TRIES_FOR_A_PARENT - 1).waits();
         loop {
             let error = match self.ask(wanted).await {
                 Ok(fetched) => {
@@ -86,19 +86,17 @@ impl Fetcher {
                 }
                 Err(error) => error,
             };
-            tries += 1;
             if !error.is_skipped_or_missing() {
                 return Err(error.context(format_args!("cannot get block {slot}")));
             }
             if !wanted.must_exist {
                 return Ok(None);
             }
-            if tries == TRIES_FOR_A_PARENT {
+            if !waits.wait().await {
                 return Err(error.context(format_args!(
                     "block {slot} exists, but no endpoint has it; add one that does"
                 )));
             }
-            tokio::time::sleep(self.rpc.retry().delay(tries)).await;
         }
     }
 
@@ -145,15 +143,7 @@ impl Finality {
     /// Also asks for the hash of the block in `slot`, so that it can finalize blocks that were read
     /// before they were final, perhaps from another node.
     pub(crate) async fn with_hash(rpc: &Rpc, slot: u64) -> Result<Self, RpcError> {
-        #[derive(Deserialize)]
-        struct Header {
-            blockhash: Parsed<Hash>,
-        }
-        let block = match rpc.block_header::<Header>(slot).await {
-            Ok(header) => header.map(|it| BlockId { slot, hash: it.blockhash.0 }),
-            Err(error) if error.code().is_some() => None,
-            Err(error) => return Err(error),
-        };
+        let block = rpc.finalized_hash(slot).await?.map(|hash| BlockId { slot, hash });
         Ok(Self { slot, block })
     }
 
@@ -168,6 +158,35 @@ impl Finality {
 }
 
 impl Rpc {
+    /// The hash of the finalized block of `slot`. `None` if the node does not serve one.
+    ///
+    /// # Errors
+    ///
+    /// Fails if no node answers at all.
+    pub async fn finalized_hash(&self, slot: u64) -> Result<Option<Hash>, RpcError> {
+        #[derive(Deserialize)]
+        struct Header {
+            blockhash: Parsed<Hash>,
+        }
+        match self.block_header::<Header>(slot).await {
+            Err(error) if error.code().is_some() => Ok(None),
+            header => Ok(header?.map(|it| it.blockhash.0)),
+        }
+    }
+
+    /// The hash that names the node's chain. `None` if it does not have that method.
+    ///
+    /// # Errors
+    ///
+    /// As [`call`](Self::call).
+    pub async fn genesis_hash(&self) -> Result<Option<Hash>, RpcError> {
+        const METHOD_NOT_FOUND: i64 = -32601;
+        match self.call::<Parsed<Hash>>("getGenesisHash", json!([])).await {
+            Err(error) if error.code() == Some(METHOD_NOT_FOUND) => Ok(None),
+            hash => Ok(Some(hash?.0)),
+        }
+    }
+
     /// The finalized block of `slot`, without its transactions. `None` if the node answers `null`.
     pub(crate) async fn block_header<T: serde::de::DeserializeOwned + Send + 'static>(
         &self,

@@ -130,11 +130,14 @@ impl<'a> Walk<'a> {
         if *trusts_node {
             return rpc.call("getBlocks", params).await;
         }
-        for number in 0..TRIES {
+        let mut waits = rpc.retry().with_max_retries(TRIES - 1).waits();
+        loop {
             if let Some(listed) = rpc.call_nullable("getBlocks", params.clone()).await? {
                 return Ok(listed);
             }
-            tokio::time::sleep(rpc.retry().delay(number)).await;
+            if !waits.wait().await {
+                break;
+            }
         }
         // Old Faithful answers `null` when it has no list. Parents still prove which were skipped.
         Ok((from..=last).collect())

@@ -1,5 +1,6 @@
 //! The transport's settings.
 
+use carbon_core::backoff::Backoff as Retry;
 use std::time::Duration;
 
 /// One or more URLs that serve the same chain, and how to talk to them.
@@ -80,42 +81,5 @@ impl From<&str> for Endpoints {
 impl From<String> for Endpoints {
     fn from(url: String) -> Self {
         Self::new(url)
-    }
-}
-
-/// Growing, capped and jittered waits. By default 14, from 100 ms to 10 s: about a minute in all.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Retry {
-    pub(crate) max_retries: u32,
-    first_delay: Duration,
-    max_delay: Duration,
-    multiplier: f64,
-}
-
-impl Retry {
-    /// Up to `max_retries` waits, which double from `first_delay` to `max_delay`.
-    pub const fn new(max_retries: u32, first_delay: Duration, max_delay: Duration) -> Self {
-        Self { max_retries, first_delay, max_delay, multiplier: 2.0 }
-    }
-
-    /// Grows the waits by this factor, in place of 2.
-    #[must_use]
-    pub const fn multiplier(self, multiplier: f64) -> Self {
-        Self { multiplier, ..self }
-    }
-
-    /// The wait before retry `number`, from 0. A random quarter is taken off, so that clients that
-    /// failed together do not come back together.
-    pub fn delay(&self, number: u32) -> Duration {
-        let grown = self.first_delay.as_secs_f64() * self.multiplier.max(1.0).powf(number.into());
-        let capped =
-            Duration::try_from_secs_f64(grown).map_or(self.max_delay, |it| it.min(self.max_delay));
-        capped - (capped / 4).mul_f64(fastrand::f64())
-    }
-}
-
-impl Default for Retry {
-    fn default() -> Self {
-        Self::new(14, Duration::from_millis(100), Duration::from_secs(10))
     }
 }

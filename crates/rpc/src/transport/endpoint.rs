@@ -85,7 +85,7 @@ impl Endpoint {
     }
 
     async fn fetch<A: Answer>(&self, request: String, answer: Arc<A>) -> Result<A::Value, Failure> {
-        let post = self.client.post(self.address.url.clone()).headers(self.headers.clone());
+        let post = self.client.post(self.address.url().clone()).headers(self.headers.clone());
         let patience = self.timeout * A::PATIENCE;
         let response = timeout(patience, post.body(request).send())
             .await

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use carbon_source::{SourceError as RpcError, innermost_cause};
 use serde::Deserialize;
 
 pub(super) const PRUNED: i64 = -32001;
@@ -15,69 +16,32 @@ const INVALID_REQUEST: i64 = -32600;
 
 const CHECK_THE_URL: &str = "; check the URL";
 
-/// Why a request failed for good. It names the endpoint by its host, and holds no key.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct RpcError {
-    message: String,
-    code: Option<i64>,
+/// One error for all endpoints. Its code is that of the first that had not pruned what was asked for.
+pub(super) fn of_all(errors: Vec<RpcError>) -> RpcError {
+    let messages: Vec<_> = errors.iter().map(ToString::to_string).collect();
+    let code = errors.iter().filter_map(RpcError::code).min_by_key(|&code| code == PRUNED);
+    RpcError::new(messages.join("; ")).with_code(code)
 }
 
-impl RpcError {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), code: None }
-    }
-
-    pub(super) fn with_code(self, code: Option<i64>) -> Self {
-        Self { code, ..self }
-    }
-
-    /// One error for all endpoints. Its code is that of the first that had not pruned what was
-    /// asked for.
-    pub(super) fn of_all(errors: Vec<Self>) -> Self {
-        let messages: Vec<_> = errors.iter().map(ToString::to_string).collect();
-        let code = errors.iter().filter_map(Self::code).min_by_key(|&code| code == PRUNED);
-        Self::new(messages.join("; ")).with_code(code)
-    }
-
-    pub(crate) fn is_skipped_or_missing(&self) -> bool {
-        self.code.is_some_and(|code| SKIPPED_OR_MISSING.contains(&code))
-    }
-
-    pub(crate) fn is_behind(&self) -> bool {
-        self.code.is_some_and(|code| BEHIND.contains(&code))
-    }
-
-    pub(crate) fn is_unknown_signature(&self) -> bool {
-        self.code == Some(SIGNATURE_NOT_FOUND)
-    }
-
-    /// The same error, after what it means for the caller.
-    pub(crate) fn context(self, context: impl std::fmt::Display) -> Self {
-        Self { message: format!("{context}: {}", self.message), ..self }
-    }
-
-    /// The JSON-RPC error code, if the node answered with one.
-    pub fn code(&self) -> Option<i64> {
-        self.code
-    }
+/// What a node means by an error's code.
+pub(crate) trait NodeCode {
+    fn is_skipped_or_missing(&self) -> bool;
+    fn is_behind(&self) -> bool;
+    fn is_unknown_signature(&self) -> bool;
 }
 
-impl From<RpcError> for carbon_core::error::Error {
-    fn from(error: RpcError) -> Self {
-        Self::FailedToConsumeDatasource(error.message)
+impl NodeCode for RpcError {
+    fn is_skipped_or_missing(&self) -> bool {
+        self.code().is_some_and(|code| SKIPPED_OR_MISSING.contains(&code))
     }
-}
 
-impl From<std::io::Error> for RpcError {
-    fn from(error: std::io::Error) -> Self {
-        Self::new(format!("cannot use a temporary file: {error}"))
+    fn is_behind(&self) -> bool {
+        self.code().is_some_and(|code| BEHIND.contains(&code))
     }
-}
 
-/// The text of the error at the bottom of `error`, which says the most about a connection.
-pub fn innermost_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |it| it.source()).last().unwrap_or(error).to_string()
+    fn is_unknown_signature(&self) -> bool {
+        self.code() == Some(SIGNATURE_NOT_FOUND)
+    }
 }
 
 /// One failed attempt.

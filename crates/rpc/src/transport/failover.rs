@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Class, Retry, RpcError, error::PRUNED};
+use super::{
+    Class, Retry, RpcError,
+    error::{PRUNED, of_all},
+};
 
 /// For failures that seldom pass, and for an endpoint that has never answered.
 const FEW_RETRIES: u32 = 4;
@@ -83,13 +86,13 @@ impl Failover {
     }
 
     fn limit_for(&self, attempt: &Attempt) -> u32 {
-        let few = self.retry.max_retries.min(FEW_RETRIES);
+        let few = self.retry.max_retries().min(FEW_RETRIES);
         match attempt.class {
             Class::Throttled(_) => MAX_THROTTLED,
             Class::Refused => 0,
             Class::Doubtful => few,
             Class::Unreachable if !attempt.endpoint_has_answered => few,
-            Class::Unreachable | Class::Passing => self.retry.max_retries,
+            Class::Unreachable | Class::Passing => self.retry.max_retries(),
         }
     }
 
@@ -109,6 +112,6 @@ impl Failover {
     }
 
     pub(super) fn into_error(self) -> RpcError {
-        RpcError::of_all(self.endpoints.into_iter().filter_map(|it| it.last_error).collect())
+        of_all(self.endpoints.into_iter().filter_map(|it| it.last_error).collect())
     }
 }

@@ -1,6 +1,5 @@
 //! The one way in which every source talks to a node over HTTP.
 
-mod address;
 mod answer;
 mod buffers;
 mod config;
@@ -21,20 +20,17 @@ use carbon_core::{
     metrics::{Counter, MetricsRegistry},
     monitor::SourceMonitor,
 };
+use carbon_source::{Address, Backoff as Retry, SourceError as RpcError};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use solana_commitment_config::CommitmentConfig;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::config::Endpoints;
 pub(crate) use self::{
-    address::Address,
     answer::{Answer, Envelope},
     buffers::Buffers,
-    error::{Class, Failure, NodeError},
-};
-pub use self::{
-    config::{Endpoints, Retry},
-    error::{RpcError, innermost_cause},
+    error::{Class, Failure, NodeCode, NodeError},
 };
 use self::{
     endpoint::Endpoint,
@@ -151,7 +147,7 @@ impl Rpc {
                 Err(error) => errors.push(error),
             }
         }
-        Err(RpcError::of_all(errors))
+        Err(error::of_all(errors))
     }
 
     /// A client of each endpoint alone, the preferred one first.
@@ -227,7 +223,7 @@ impl Rpc {
         endpoints.rotate_left(1);
         for mut endpoint in endpoints {
             // In old history every block lacks parts, so a dead endpoint must not hold each one up.
-            endpoint.retry.max_retries = endpoint.retry.max_retries.min(2);
+            endpoint.retry = endpoint.retry.with_max_retries(endpoint.retry.max_retries().min(2));
             if let Ok(other) = endpoint.ask(method, params.clone(), answer.clone()).await
                 && count_missing(&other) < count_missing(&best)
             {

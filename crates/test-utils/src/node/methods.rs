@@ -57,6 +57,7 @@ fn result(state: &State, method: &str, params: &Value) -> Answer {
     let in_context = |value: Value| json!({ "context": { "slot": tip }, "value": value });
     match method {
         "getSlot" => Ok(tip.into()),
+        "getGenesisHash" => Ok(crate::key(&state.chain_name).to_string().into()),
         "getFirstAvailableBlock" => Ok(ledger.first_kept.into()),
         "minimumLedgerSlot" if quirks.has(Quirk::Archive) => Ok(tip.into()),
         "minimumLedgerSlot" => Ok(ledger.first_kept.into()),

@@ -79,6 +79,7 @@ struct Shared {
 
 #[derive(Debug, Default)]
 struct State {
+    chain_name: String,
     ledger: Ledger,
     faults: Faults,
     quirks: Quirks,
@@ -219,6 +220,11 @@ impl MockNode {
     /// Gives it these habits of real servers from now on, in place of any earlier ones.
     pub fn set_quirks(&self, quirks: &[Quirk]) {
         self.shared.state().quirks = Quirks::new(quirks);
+    }
+
+    /// Gives it another genesis hash than every node has at first.
+    pub fn name_chain(&self, name: &str) {
+        self.shared.state().chain_name = name.into();
     }
 
     /// Compresses replies for clients that accept gzip.

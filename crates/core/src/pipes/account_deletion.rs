@@ -2,7 +2,7 @@
 
 use solana_pubkey::Pubkey;
 
-use crate::{datasource::AccountDeletion, plain_pipe::plain_pipe};
+use crate::{datasource::AccountDeletion, pipes::plain_pipe::plain_pipe};
 
 plain_pipe!(
     AccountDeletionPipe,

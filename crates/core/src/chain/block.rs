@@ -1,18 +1,43 @@
 //! Whole blocks, and the sources that stream them.
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use solana_hash::Hash;
 use tokio::sync::mpsc::Sender;
 
 use crate::{datasource::Update, error::CarbonResult, interest::Interest};
 
 /// A position on the chain. A slot alone is not one, since forks can fill it differently.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BlockId {
     /// The slot that the block filled.
     pub slot: u64,
     /// The block's hash.
+    #[serde(with = "in_base58")]
     pub hash: Hash,
+}
+
+impl BlockId {
+    /// Whether a final block that gives this as its parent builds on `block`.
+    ///
+    /// Archives hold some old blocks whose parent hash is all zeros. Those are linked by the slot
+    /// alone, which only one final block can fill.
+    pub fn names(self, block: Self) -> bool {
+        self.slot == block.slot && (self.hash == block.hash || self.hash == Hash::default())
+    }
+}
+
+mod in_base58 {
+    use serde::{Deserialize, Deserializer, Serializer, de::Error};
+    use solana_hash::Hash;
+
+    pub(super) fn serialize<S: Serializer>(hash: &Hash, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(hash)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Hash, D::Error> {
+        String::deserialize(from)?.parse().map_err(Error::custom)
+    }
 }
 
 /// Where a block stands on the chain.
@@ -43,13 +68,9 @@ impl Lineage {
         Self { finalized_slot: finalized.slot, finalized_hash: Some(finalized.hash), ..self }
     }
 
-    /// Whether `block` is its parent.
-    ///
-    /// Archives hold some old blocks whose parent hash is all zeros. A final one is linked by its
-    /// parent's slot alone, which only one final block can fill.
+    /// Whether `block` is its parent. See [`BlockId::names`].
     pub fn builds_on(&self, block: BlockId) -> bool {
-        let is_linked_by_slot = self.parent.hash == Hash::default() && self.is_final();
-        self.parent == block || (is_linked_by_slot && self.parent.slot == block.slot)
+        self.parent == block || (self.is_final() && self.parent.names(block))
     }
 
     fn is_final(&self) -> bool {

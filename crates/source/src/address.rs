@@ -3,30 +3,35 @@
 use std::fmt;
 
 use percent_encoding::percent_decode_str;
-use reqwest::Url;
+use url::Url;
 
-use super::RpcError;
+use crate::error::SourceError;
 
 /// Shorter parts of a URL are words like `v1`, not keys.
 const MIN_SECRET_LENGTH: usize = 6;
 
-/// Shows as its scheme, host and port alone.
+/// An endpoint's URL, which shows as its scheme, host and port alone.
 #[derive(Clone)]
-pub(crate) struct Address {
-    pub(crate) url: Url,
+pub struct Address {
+    url: Url,
     secrets: Vec<String>,
 }
 
 impl Address {
-    pub(crate) fn parse<'a>(
+    /// Reads `url`, which must have one of `schemes`. `headers` are values that may hold keys too.
+    ///
+    /// # Errors
+    ///
+    /// Fails on a malformed URL, without quoting it.
+    pub fn parse<'a>(
         url: &str,
         schemes: [&str; 2],
         headers: impl Iterator<Item = &'a str>,
-    ) -> Result<Self, RpcError> {
+    ) -> Result<Self, SourceError> {
         let url = Url::parse(url.trim()).ok().filter(|url| schemes.contains(&url.scheme()));
         let [plain, secure] = schemes;
         let url = url.ok_or_else(|| {
-            RpcError::new(format!("an endpoint must be a {plain}:// or {secure}:// URL"))
+            SourceError::new(format!("an endpoint must be a {plain}:// or {secure}:// URL"))
         })?;
         let in_query = url
             .query()
@@ -47,8 +52,13 @@ impl Address {
         Ok(Self { url, secrets })
     }
 
+    /// The whole URL, keys included.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     /// A server's text, made fit for a log: servers echo keys, and say anything at any length.
-    pub(crate) fn scrub(&self, text: &str) -> String {
+    pub fn scrub(&self, text: &str) -> String {
         let text =
             self.secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "***"));
         text.chars().map(|c| if c.is_control() { ' ' } else { c }).take(400).collect()

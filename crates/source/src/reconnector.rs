@@ -3,15 +3,17 @@
 use std::time::Duration;
 
 use carbon_core::{
-    datasource::DatasourceDisconnection, metrics::MetricsRegistry, monitor::SourceMonitor,
+    backoff::Backoff, datasource::DatasourceDisconnection, metrics::MetricsRegistry,
+    monitor::SourceMonitor,
 };
 use chrono::{DateTime, Utc};
 use tokio::sync::mpsc::Sender;
 
-use crate::{Retry, RpcError, transport::Address};
+use crate::{address::Address, error::SourceError};
 
-/// Before the first connection: if nothing answers, and if something does.
-const FIRST_RETRIES: [u32; 2] = [4, 14];
+/// How often a first connection is tried again if nothing answers, and if something does.
+const RETRIES_WITH_NO_ANSWER: u32 = 4;
+const RETRIES_WITH_AN_ANSWER: u32 = 14;
 
 /// How a stream is kept up. [`reconnect_options`](crate::reconnect_options) gives its owner setters.
 #[derive(Debug, Clone)]
@@ -20,14 +22,14 @@ pub struct Reconnect {
     /// How long a silence is taken for a stall.
     pub stall_timeout: Duration,
     /// The waits between connections.
-    pub retry: Retry,
+    pub retry: Backoff,
     /// Where lost connections are reported.
     pub notifier: Option<Sender<DatasourceDisconnection>>,
 }
 
 impl Default for Reconnect {
     fn default() -> Self {
-        Self { stall_timeout: Duration::from_secs(30), retry: Retry::default(), notifier: None }
+        Self { stall_timeout: Duration::from_secs(30), retry: Backoff::default(), notifier: None }
     }
 }
 
@@ -44,7 +46,7 @@ macro_rules! reconnect_options {
 
         /// Sets the waits between connections. Their number is not limited.
         #[must_use]
-        pub fn retry(mut self, retry: $crate::Retry) -> Self {
+        pub fn retry(mut self, retry: $crate::Backoff) -> Self {
             self.reconnect.retry = retry;
             self
         }
@@ -77,9 +79,9 @@ pub enum Break {
 
 /// The state of one stream's connections.
 #[derive(Debug)]
-pub struct Lifeline {
+pub struct Reconnector {
     settings: Reconnect,
-    pub(crate) address: Address,
+    address: Address,
     kind: &'static str,
     /// Connections in a row that brought no data.
     failures: u32,
@@ -88,7 +90,7 @@ pub struct Lifeline {
     lost_at: Option<DateTime<Utc>>,
 }
 
-impl Lifeline {
+impl Reconnector {
     /// For the stream at `url`, which has one of `schemes`. Reports name it by `kind`, and no message
     /// shows the URL's key or `token`.
     ///
@@ -100,7 +102,7 @@ impl Lifeline {
         kind: &'static str,
         (url, schemes): (&str, [&str; 2]),
         token: Option<&str>,
-    ) -> Result<Self, RpcError> {
+    ) -> Result<Self, SourceError> {
         let address = Address::parse(url, schemes, token.into_iter())?;
         Ok(Self {
             settings,
@@ -132,6 +134,11 @@ impl Lifeline {
         self.has_connected = true;
     }
 
+    /// The endpoint.
+    pub fn address(&self) -> &Address {
+        &self.address
+    }
+
     /// The newest slot that data has come for.
     pub fn last_slot(&self) -> Option<u64> {
         self.last_slot
@@ -147,14 +154,14 @@ impl Lifeline {
     /// # Errors
     ///
     /// Fails if the endpoint refuses, or has never been reachable.
-    pub async fn broke(&mut self, cause: Break) -> Result<(), RpcError> {
+    pub async fn broke(&mut self, cause: Break) -> Result<(), SourceError> {
         let (Break::Passing(text) | Break::Unreachable(text) | Break::Refused(text)) = &cause;
         let message = self.describe(text);
         let is_unreachable = matches!(cause, Break::Unreachable(_));
-        let is_dead =
-            !self.has_connected && self.failures >= FIRST_RETRIES[usize::from(!is_unreachable)];
+        let retries = if is_unreachable { RETRIES_WITH_NO_ANSWER } else { RETRIES_WITH_AN_ANSWER };
+        let is_dead = !self.has_connected && self.failures >= retries;
         if is_dead || matches!(cause, Break::Refused(_)) {
-            return Err(RpcError::new(message));
+            return Err(SourceError::new(message));
         }
         if self.has_connected || !is_unreachable {
             log::warn!("{message}; reconnecting");

@@ -29,6 +29,7 @@ use std::{
 };
 
 use crate::{
+    backoff::Backoff,
     call::{Call, Fault},
     datasource::{DatasourceId, Update},
     error::{CarbonResult, Error},
@@ -188,8 +189,8 @@ impl<P: Processor<Failure> + Send> Processor<Failure> for Retry<P> {
     async fn process(&mut self, failure: &Failure) -> CarbonResult<()> {
         match failure.retries() {
             Some(made) if made < self.max_retries && failure.retry() => {
-                let delay = self.first_delay.saturating_mul(2_u32.saturating_pow(made));
-                tokio::time::sleep(delay.min(self.max_delay)).await;
+                let backoff = Backoff::new(self.max_retries, self.first_delay, self.max_delay);
+                tokio::time::sleep(backoff.without_jitter().delay(made)).await;
                 Ok(())
             }
             _ => self.otherwise.process(failure).await,

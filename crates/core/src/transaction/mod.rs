@@ -1,5 +1,10 @@
 //! A transaction as pipes share it, and the pipe that takes it whole.
 
+pub mod logs;
+pub(crate) mod nesting;
+pub mod trace;
+pub mod transformers;
+
 use std::{marker::PhantomData, sync::Arc};
 
 use async_trait::async_trait;
@@ -17,7 +22,6 @@ use crate::{
     error::{CarbonResult, Error},
     filter::Filter,
     instruction::InstructionMetadata,
-    logs,
     processor::Processor,
 };
 

@@ -1,5 +1,5 @@
 //! Processing block headers.
 
-use crate::{datasource::BlockDetails, plain_pipe::plain_pipe};
+use crate::{datasource::BlockDetails, pipes::plain_pipe::plain_pipe};
 
 plain_pipe!(BlockDetailsPipe, BlockDetailsPipes, BlockDetails);

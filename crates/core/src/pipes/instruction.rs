@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use solana_instruction::Instruction;
 use solana_pubkey::Pubkey;
 
-pub use crate::nesting::{NestedInstruction, NestedInstructions, UnsafeNestedBuilder};
+pub use crate::transaction::nesting::{NestedInstruction, NestedInstructions, UnsafeNestedBuilder};
 use crate::{
     deserialize::CarbonDeserialize, error::CarbonResult, filter::Filter, interest::Interest,
     logs::LogCursor, pipeline::meters, processor::Processor, transaction::TransactionMetadata,

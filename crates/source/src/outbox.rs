@@ -85,7 +85,8 @@ impl StreamOutbox {
 /// Awaits `fetch`, and records its time in the `_milliseconds` histogram `name` of a paging source.
 pub async fn timed<T>(name: &str, fetch: impl Future<Output = T>) -> T {
     const BUCKETS: [f64; 9] = [1.0, 5.0, 10.0, 25.0, 50.0, 100.0, 250.0, 500.0, 1000.0];
-    let (started, fetched) = (Instant::now(), fetch.await);
+    let started = Instant::now();
+    let fetched = fetch.await;
     MetricsRegistry::global()
         .histogram(name, "Time to fetch", &BUCKETS)
         .record(started.elapsed().as_secs_f64() * 1e3);

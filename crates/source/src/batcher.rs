@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use carbon_core::{block::Block, datasource::Update};
 
-use crate::RpcError;
+use crate::error::SourceError;
 
 /// Gathers all the updates of a range of slots.
 #[derive(Debug)]
@@ -25,10 +25,11 @@ impl SlotBatcher {
     /// # Errors
     ///
     /// Fails if it is out of order or out of range, since a checkpoint would then drop it.
-    pub fn push(&mut self, update: Update) -> Result<Option<Block>, RpcError> {
-        let (slot, (open_slot, last)) = (update.slot(), self.left.clone().into_inner());
+    pub fn push(&mut self, update: Update) -> Result<Option<Block>, SourceError> {
+        let slot = update.slot();
+        let (open_slot, last) = self.left.clone().into_inner();
         if !self.left.contains(&slot) {
-            return Err(RpcError::new(format!(
+            return Err(SourceError::new(format!(
                 "the node gave a transaction of slot {slot} where slots {open_slot} to {last} were due"
             )));
         }

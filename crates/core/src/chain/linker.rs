@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::sync::mpsc::{self, Receiver, Sender};
 
 use crate::{
+    backoff::Backoff,
     block::{Block, BlockId, BlockRequest, BlockSource, Chain, Lineage},
     checkpoint::{Checkpoint, Link},
     error::{CarbonResult, Error},
@@ -17,8 +18,8 @@ use crate::{
 };
 
 /// How often one gap is retried. The waits double, and add up to about 25 seconds.
-const MAX_REOPENS: u32 = 8;
-const FIRST_REOPEN_DELAY: Duration = Duration::from_millis(100);
+const REOPENS: Backoff =
+    Backoff::new(8, Duration::from_millis(100), Duration::MAX).without_jitter();
 /// Far above any real finality lag; bounds the checkpoint when a source never reports finality.
 const MAX_UNFINALIZED: usize = 4_096;
 
@@ -57,7 +58,7 @@ impl Linker {
 
     /// Goes on from the checkpoint, wherever the source itself would start.
     pub(crate) async fn resume(mut self, source: &dyn BlockSource) -> CarbonResult<()> {
-        let mut reopens = 0;
+        let mut waits = REOPENS.waits();
         let mut furthest = self.checkpoint.tip().map(|tip| tip.slot);
         let mut gap_below = None;
         loop {
@@ -66,16 +67,16 @@ impl Linker {
             };
             let reached = self.checkpoint.tip().map(|tip| tip.slot);
             if reached > furthest {
-                (furthest, reopens) = (reached, 0);
+                furthest = reached;
+                waits = REOPENS.waits();
             }
-            if reopens == MAX_REOPENS {
+            if !waits.wait().await {
                 return Err(Error::Custom(format!(
                     "block {} builds on block {} ({}), which the source does not deliver",
                     block.id.slot, block.parent.slot, block.parent.hash
                 )));
             }
-            tokio::time::sleep(FIRST_REOPEN_DELAY * 2_u32.pow(reopens)).await;
-            (reopens, gap_below) = (reopens + 1, Some(block.id.slot));
+            gap_below = Some(block.id.slot);
         }
     }
 

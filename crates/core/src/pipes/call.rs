@@ -25,6 +25,8 @@ use crate::{
 
 tokio::task_local! {
     static CURRENT: Call;
+    /// The pipeline whose whole block is being read, outside any call.
+    pub(crate) static READING_FOR: Arc<PipelineMonitor>;
 }
 
 /// Tells one call of a processor from every other of its run.
@@ -41,17 +43,44 @@ impl CallId {
 /// Counts something of `program` that the running pipe's decoder could not read. An instruction
 /// decoder must have declared an interest for this to count.
 pub fn count_undecoded(program: &Pubkey, reason: &'static str) {
+    let in_a_call = |call: &Call| call.origin.run.monitor.undecoded(call.pipe, program, reason);
+    let in_a_block = |monitor: &Arc<PipelineMonitor>| {
+        monitor.undecoded(PipeKind::Records.at(0), program, reason)
+    };
     // Outside a pipeline there is nothing to count it under.
-    let _ = CURRENT.try_with(|call| call.origin.run.monitor.undecoded(call.pipe, program, reason));
+    let _ = CURRENT.try_with(in_a_call).or_else(|_| READING_FOR.try_with(in_a_block));
 }
 
-/// A pipe's kind, and its position among those of that kind.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct PipeName(pub(crate) &'static str, pub(crate) usize);
+pub(crate) enum PipeKind {
+    Account,
+    Block,
+    Deletion,
+    Instruction,
+    /// Stands for the pipe when a transaction cannot be read at all.
+    Reader,
+    Records,
+    Transaction,
+    Updates,
+}
+
+/// A pipe, as logs and metrics name it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PipeName {
+    kind: PipeKind,
+    /// Among the pipes of that kind.
+    position: usize,
+}
+
+impl PipeKind {
+    pub(crate) const fn at(self, position: usize) -> PipeName {
+        PipeName { kind: self, position }
+    }
+}
 
 impl fmt::Display for PipeName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}-{}", self.0, self.1)
+        write!(f, "{}-{}", format!("{:?}", self.kind).to_lowercase(), self.position)
     }
 }
 

@@ -1,0 +1,4 @@
+//! Metrics and readiness.
+
+pub mod metrics;
+pub mod monitor;
