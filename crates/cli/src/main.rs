@@ -1,35 +1,8 @@
 //! The `carbon` command.
 
-mod added_programs;
-mod backfill;
-mod config;
-mod connection;
-mod crawl;
-mod decode;
-mod diff;
-mod index;
-mod init;
-mod job;
-mod live;
-mod node_run;
-mod pace;
-mod parse;
-mod progress;
-mod publish;
-mod queue;
-mod redecode;
-mod report;
-mod scaffold;
-mod secrets;
-mod selection;
-mod serve;
+mod commands;
 mod settings;
-mod snapshots;
-mod staleness;
-mod status;
-mod typed_decoder;
-mod upgrades;
-mod worker;
+mod terminal;
 
 use std::{
     io::{self, Write},
@@ -38,6 +11,14 @@ use std::{
 };
 
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::{
+    commands::{
+        backfill, decode, diff, index, init, parse, publish, redecode, scaffold, serve, status,
+        upgrades, worker,
+    },
+    terminal::{errors::tell, progress, secrets},
+};
 
 /// How long blocking work is given to end, once nobody waits for it.
 const LAST_WORK: Duration = Duration::from_secs(2);
@@ -109,11 +90,6 @@ fn refuse(error: &clap::Error) -> ExitCode {
     ExitCode::from(2)
 }
 
-/// Writes a line to the log. One that cannot be written must not change how the run ends.
-fn tell(line: &str) {
-    let _ = writeln!(io::stderr(), "{line}");
-}
-
 fn run(command: Command) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
@@ -146,9 +122,4 @@ fn run(command: Command) -> anyhow::Result<()> {
 
 fn is_broken_pipe(error: &anyhow::Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe)
-}
-
-/// A pipeline's error as one plain message.
-fn plain(error: carbon_core::error::Error) -> anyhow::Error {
-    anyhow::anyhow!(error.cause_text())
 }

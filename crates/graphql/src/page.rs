@@ -42,6 +42,7 @@ pub(crate) async fn show(
                 )?;
                 Ok([
                     stale_accounts(&status),
+                    datasets(&status),
                     ranges(&status),
                     chart(&counts, length),
                     tables(&status),
@@ -101,39 +102,48 @@ fn stale_accounts(status: &Status) -> String {
         .collect()
 }
 
+fn slots(first: u64, last: u64) -> String {
+    format!("{first} to {last}")
+}
+
+fn datasets(status: &Status) -> String {
+    let mut rows = Vec::new();
+    for dataset in &status.datasets {
+        for line in dataset.lines() {
+            let state = text(line.state);
+            let state = if line.is_hole { format!("<b>{state}</b>") } else { state };
+            rows.push(vec![text(&dataset.title), slots(line.first_slot, line.last_slot), state]);
+        }
+    }
+    section("Datasets", &["Dataset", "Slots", "State"], rows.into_iter())
+}
+
 fn ranges(status: &Status) -> String {
-    let slots = |first, last| format!("{first} to {last}");
-    let held = status.cursors.iter().map(|it| {
-        let state = if it.proven { "complete" } else { "complete on the node's word" };
-        let (lag, when) = (it.lag.map(|slots| format!("{slots} slots")), it.committed_at.map(time));
-        (
-            it.first_slot,
-            vec![
-                slots(it.first_slot, it.last_slot),
-                text(state),
-                text(&it.name),
-                lag.unwrap_or_default(),
-                when.unwrap_or_default(),
-            ],
-        )
-    });
-    let other = |first, last, state: String| {
-        (first, vec![slots(first, last), state, String::new(), String::new(), String::new()])
-    };
-    let holes =
-        status.holes.iter().map(|it| other(it.first_slot, it.last_slot, "<b>not held</b>".into()));
-    let loose = status.loose_slots.first().zip(status.loose_slots.last()).map(|(first, last)| {
-        let count: u64 =
-            status.loose_slots.iter().map(|run| run.last_slot - run.first_slot + 1).sum();
-        other(first.first_slot, last.last_slot, format!("{count} loose slots"))
-    });
-    let mut all: Vec<_> = held.chain(holes).chain(loose).collect();
-    all.sort();
-    section(
-        "Ranges",
-        &["Slots", "State", "Cursor", "Lag", "Last commit"],
-        all.into_iter().map(|it| it.1),
-    )
+    let mut rows = Vec::new();
+    for cursor in &status.cursors {
+        let proof = if cursor.proven { "proven by hashes" } else { "on the node's word" };
+        let cells = vec![
+            slots(cursor.first_slot, cursor.last_slot),
+            text(proof),
+            text(&cursor.name),
+            cursor.lag.map(|slots| format!("{slots} slots")).unwrap_or_default(),
+            cursor.committed_at.map(time).unwrap_or_default(),
+        ];
+        rows.push((cursor.first_slot, cells));
+    }
+    for hole in &status.holes {
+        let cells = vec![slots(hole.first_slot, hole.last_slot), "<b>not held</b>".into()];
+        rows.push((hole.first_slot, cells));
+    }
+    let loose = &status.loose_slots;
+    if let Some((first, last)) = loose.first().zip(loose.last()) {
+        let count: u64 = loose.iter().map(|run| run.last_slot - run.first_slot + 1).sum();
+        let cells = vec![slots(first.first_slot, last.last_slot), format!("{count} loose slots")];
+        rows.push((first.first_slot, cells));
+    }
+    rows.sort();
+    let headings = ["Slots", "State", "Cursor", "Lag", "Last commit"];
+    section("Ranges", &headings, rows.into_iter().map(|(_, cells)| cells))
 }
 
 fn chart(counts: &BTreeMap<u64, u64>, length: u64) -> String {

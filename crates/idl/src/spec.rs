@@ -25,6 +25,14 @@ pub struct IdlSpec {
     pub first_slot: Option<u64>,
 }
 
+impl std::str::FromStr for IdlSpec {
+    type Err = std::convert::Infallible;
+
+    fn from_str(spec: &str) -> Result<Self, Self::Err> {
+        Ok(spec.into())
+    }
+}
+
 impl From<&str> for IdlSpec {
     fn from(spec: &str) -> Self {
         let named = spec.split_once('=').and_then(|(key, rest)| Some((key.parse().ok()?, rest)));

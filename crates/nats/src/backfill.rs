@@ -15,15 +15,17 @@ use async_nats::jetstream::{
 use carbon_core::{
     error::{CarbonResult, Error},
     interest::Interest,
-    store::{Cursor, Store},
 };
-use carbon_store::{Shards, SqlStore};
+use carbon_store::SqlStore;
 use futures::TryStreamExt;
 use serde_json::json;
 use tokio::{sync::watch, time::Instant};
 
 use crate::{
-    Jet, Nats,
+    address::Nats,
+    cursor_ledger::CursorLedger,
+    jet::Jet,
+    ledger::{Ledger, ShardLeft},
     plan::{self, FAILED, Order, Plan, STREAM, TO_DO},
 };
 
@@ -70,6 +72,7 @@ impl Backfill {
             shard_slots: 10_000,
             fingerprint: fingerprint.into(),
             timeout: Duration::from_secs(30),
+            database_id: None,
         };
         Self {
             nats,
@@ -109,6 +112,16 @@ impl Backfill {
         Self { interest: Some(interest), ..self }
     }
 
+    /// The slots.
+    pub fn slots(&self) -> RangeInclusive<u64> {
+        self.plan.slots.clone()
+    }
+
+    /// The database.
+    pub fn store(&self) -> &SqlStore {
+        &self.store
+    }
+
     /// A live view of how far it has come.
     pub fn progress(&self) -> watch::Receiver<BackfillProgress> {
         self.progress.subscribe()
@@ -122,6 +135,17 @@ impl Backfill {
     /// Fails with the cause of a shard that keeps failing, on a seam that does not join, or if the
     /// queue is unreachable or holds another backfill.
     pub async fn run(mut self) -> CarbonResult<()> {
+        let store = self.store.clone();
+        let ledger = CursorLedger { store, required: self.interest.take(), shards: None };
+        self.run_with(ledger).await
+    }
+
+    /// As [`run`](Self::run), where `ledger` says what is stored, rather than pipelines' cursors.
+    ///
+    /// # Errors
+    ///
+    /// As `run`.
+    pub async fn run_with(mut self, mut ledger: impl Ledger) -> CarbonResult<()> {
         let (first, last) = self.plan.slots.clone().into_inner();
         if first > last
             || last >= i64::MAX.unsigned_abs()
@@ -132,23 +156,17 @@ impl Backfill {
             )));
         }
         let jet = Jet::connect(&self.nats).await?;
-        self.store.open(None).await?;
-        if let Some(interest) = &self.interest {
-            self.store.check_shards(Cursor::new(&self.plan.cursor, interest)).await?;
-        }
-        let (mut shards, mut refilled) = (None, None::<Instant>);
+        self.plan.database_id = ledger.open(&self.plan).await?;
+        let mut refilled = None::<Instant>;
         loop {
             // Before the database is read, since a shard leaves the queue only once it is stored.
             let is_due = refilled.is_none_or(|it| it.elapsed() > REFILL_EVERY);
             let queued = if is_due { Some(queued(&jet).await?) } else { None };
-            let held = self.store.join_shards(&self.plan.cursor, first).await?;
-            let shards = shards.get_or_insert_with(|| self.plan.shards_from(held.next_slot));
-            let left: Vec<_> = shards.iter().filter(|it| !held.holds(it)).collect();
-            self.report(&held, &left);
-            if held.next_slot > last {
+            let left = ledger.left(&self.plan).await?;
+            self.report(&left);
+            if left.is_empty() {
                 return self.clear_up(&jet).await;
             }
-            self.check_alignment(shards, &held)?;
             let stream = self.stream(&jet).await?;
             if refilled.is_none() {
                 let failures = jet.subject(format_args!("{FAILED}.*"));
@@ -166,40 +184,17 @@ impl Backfill {
         }
     }
 
-    fn report(&self, held: &Shards, left: &[&RangeInclusive<u64>]) {
-        let slots_left = left.iter().map(|shard| {
-            let reached = held.started.get(shard.start()).and_then(|it| it.reached);
-            (shard.end() + 1).saturating_sub(reached.map_or(*shard.start(), |slot| slot + 1))
-        });
-        let slots_left = slots_left.sum();
+    fn report(&self, left: &[ShardLeft]) {
+        let slots_left = left.iter().map(|shard| shard.slots_left).sum();
         let slots_done = self.plan.slots.end() + 1 - self.plan.slots.start() - slots_left;
-        self.progress.send_replace(BackfillProgress {
-            slots_done,
-            slots_left,
-            shards_left: left.len() as u64,
-        });
-    }
-
-    /// Shards that overlap would run a processor's own SQL twice.
-    fn check_alignment(&self, shards: &[RangeInclusive<u64>], held: &Shards) -> CarbonResult<()> {
-        let planned = |first: u64| {
-            shards.binary_search_by_key(&first, |it| *it.start()).ok().map(|at| &shards[at])
-        };
-        let mut started =
-            held.started.range(..=self.plan.slots.end()).map(|(&first, it)| first..=it.last_slot);
-        let cause = match started.find(|it| planned(*it.start()) != Some(it)) {
-            Some(other) => format!(
-                "has a shard of {}; resume with the range and shard size that made it",
-                plan::describe(&other)
-            ),
-            None if planned(held.next_slot).is_none() => "is being moved by another writer".into(),
-            None => return Ok(()),
-        };
-        Err(Error::Custom(format!("the cursor {:?} {cause}", self.plan.cursor)))
+        let shards_left = left.len() as u64;
+        self.progress.send_replace(BackfillProgress { slots_done, slots_left, shards_left });
     }
 
     fn is_own(&self, plan: &Plan) -> bool {
-        *plan == Plan { timeout: plan.timeout, ..self.plan.clone() }
+        // A plan from before databases had ids may be resumed.
+        let database_id = plan.database_id.as_ref().and(self.plan.database_id.clone());
+        *plan == Plan { timeout: plan.timeout, database_id, ..self.plan.clone() }
     }
 
     async fn stream(&self, jet: &Jet) -> CarbonResult<Stream> {
@@ -224,10 +219,10 @@ impl Backfill {
     async fn refill(
         &self,
         jet: &Jet,
-        left: &[&RangeInclusive<u64>],
+        left: &[ShardLeft],
         queued: &HashSet<String>,
     ) -> CarbonResult<()> {
-        for &slots in left {
+        for ShardLeft { slots, .. } in left {
             let to_do = jet.subject(format_args!("{TO_DO}.{}", slots.start()));
             if !queued.contains(&to_do) {
                 let order =

@@ -13,11 +13,12 @@ use async_nats::{
     },
 };
 use carbon_core::{
+    backoff::Backoff,
     error::{CarbonResult, Error},
     monitor::SourceMonitor,
 };
 use serde::de::IgnoredAny;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
 use crate::Nats;
 
@@ -165,7 +166,9 @@ impl Jet {
     where
         F: Future<Output = Result<T, E>>,
     {
-        let (started, mut has_warned) = (Instant::now(), false);
+        let started = Instant::now();
+        let mut has_warned = false;
+        let mut waits = Backoff::new(u32::MAX, PAUSE, PAUSE).waits();
         loop {
             let cause = match request().await {
                 Ok(answer) => return Ok(answer),
@@ -178,7 +181,7 @@ impl Jet {
                 log::warn!("{}: {cause}; trying again", self.nats);
             }
             SourceMonitor::current().retried();
-            sleep(PAUSE).await;
+            waits.wait().await;
         }
     }
 }

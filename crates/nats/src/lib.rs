@@ -8,7 +8,11 @@
 mod address;
 #[cfg(feature = "shards")]
 mod backfill;
+#[cfg(feature = "shards")]
+mod cursor_ledger;
 mod jet;
+#[cfg(feature = "shards")]
+mod ledger;
 #[cfg(feature = "shards")]
 mod plan;
 #[cfg(feature = "shards")]
@@ -18,5 +22,7 @@ pub use self::{address::Nats, jet::Jet};
 #[cfg(feature = "shards")]
 pub use self::{
     backfill::{Backfill, BackfillProgress},
+    ledger::{Filled, Filler, Ledger, ShardLeft},
+    plan::Plan,
     worker::Worker,
 };

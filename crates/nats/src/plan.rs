@@ -14,14 +14,16 @@ pub(crate) const TO_DO: &str = "shards.todo";
 /// Followed by a shard's first slot. The message is the cause.
 pub(crate) const FAILED: &str = "shards.failed";
 
-/// The stream's description.
+/// What a backfill asks of its workers. It is the stream's description.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Plan {
+pub struct Plan {
     pub(crate) cursor: String,
     pub(crate) slots: RangeInclusive<u64>,
     pub(crate) shard_slots: u64,
     pub(crate) fingerprint: String,
     pub(crate) timeout: Duration,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) database_id: Option<String>,
 }
 
 /// It repeats the plan, since the stream may have been replaced while a worker waited on it.
@@ -32,6 +34,16 @@ pub(crate) struct Order {
 }
 
 impl Plan {
+    /// The name under which the range is held in the end.
+    pub fn cursor(&self) -> &str {
+        &self.cursor
+    }
+
+    /// What its [`Ledger`](crate::Ledger) calls the database, if anything.
+    pub fn database_id(&self) -> Option<&str> {
+        self.database_id.as_deref()
+    }
+
     pub(crate) fn of(jet: &Jet, stream: &Stream) -> CarbonResult<Self> {
         let config = &stream.cached_info().config;
         serde_json::from_str(config.description.as_deref().unwrap_or_default()).map_err(|_| {
@@ -43,7 +55,7 @@ impl Plan {
     }
 
     /// The shards that lie at or above `next_slot`, of which the first may be cut short.
-    pub(crate) fn shards_from(&self, next_slot: u64) -> Vec<RangeInclusive<u64>> {
+    pub fn shards_from(&self, next_slot: u64) -> Vec<RangeInclusive<u64>> {
         let step = usize::try_from(self.shard_slots).unwrap_or(usize::MAX);
         let shard = |first: u64| {
             first.max(next_slot)..=first.saturating_add(self.shard_slots - 1).min(*self.slots.end())

@@ -1,20 +1,28 @@
 //! Taking shards from the queue, one at a time.
 
-use std::{ops::RangeInclusive, path::PathBuf, time::Duration};
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use async_nats::jetstream::{AckKind, Message, consumer::pull, stream::Stream};
 use carbon_core::{
+    backoff::Backoff,
     error::{CarbonResult, Error},
     pipeline::PipelineBuilder,
     store::Store,
 };
-use carbon_store::{Shards, SqlStore};
+use carbon_store::SqlStore;
 use futures::TryStreamExt;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Jet, Nats,
+    address::Nats,
+    cursor_ledger::PipelineFiller,
+    jet::Jet,
+    ledger::{Filled, Filler},
     plan::{self, FAILED, Order, Plan, STREAM, TO_DO},
 };
 
@@ -22,7 +30,7 @@ const CONSUMER: &str = "workers";
 /// A shard is given up after so many failed or silent workers.
 const MAX_DELIVERIES: i64 = 5;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
-const LONGEST_REST: Duration = Duration::from_secs(60);
+const RESTS: Backoff = Backoff::new(u32::MAX, LOOK_EVERY, Duration::from_secs(60));
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 const PULL_WAIT: Duration = Duration::from_secs(2);
 
@@ -58,50 +66,59 @@ impl Worker {
         stop: &CancellationToken,
         pipeline: impl Fn(RangeInclusive<u64>, &SqlStore) -> CarbonResult<PipelineBuilder>,
     ) -> CarbonResult<u64> {
-        let jet = Jet::connect(&self.nats).await?;
         let mut ledger = SqlStore::new(&self.database);
         ledger.open(None).await?;
-        let (mut finished, mut rest) = (0, LOOK_EVERY);
+        self.run_with(stop, PipelineFiller { database: &self.database, ledger, stop, pipeline })
+            .await
+    }
+
+    /// The database.
+    pub fn database(&self) -> &Path {
+        &self.database
+    }
+
+    /// As [`run`](Self::run), where `filler` stores each shard, rather than a pipeline.
+    ///
+    /// # Errors
+    ///
+    /// As `run`.
+    pub async fn run_with(
+        &self,
+        stop: &CancellationToken,
+        filler: impl Filler,
+    ) -> CarbonResult<u64> {
+        let jet = Jet::connect(&self.nats).await?;
+        let mut finished = 0;
+        let mut failures_in_a_row = 0;
         while let Some(message) =
-            stop.run_until_cancelled(self.next(&jet, &ledger)).await.transpose()?
+            stop.run_until_cancelled(self.next(&jet, &filler)).await.transpose()?
         {
             let Order { plan, slots } = serde_json::from_slice(&message.payload).map_err(|_| {
                 jet.failure("a message on the queue is not a shard of this release")
             })?;
             let shard = Shard { jet: &jet, message, slots };
-            if self.admit(&plan, &ledger).await?.holds(&shard.slots) {
-                shard.answer(AckKind::Ack).await;
-                continue;
-            }
+            self.admit(&plan, &filler).await?;
             if shard.deliveries() > MAX_DELIVERIES {
                 shard.give_up("its last worker died, stopped or fell silent").await?;
                 continue;
             }
-            let store = SqlStore::new(&self.database);
-            let fill = async {
-                let builder = pipeline(shard.slots.clone(), &store)?.store(store.clone());
-                let builder = builder.cursor(Shards::cursor_name(&plan.cursor, &shard.slots));
-                builder.datasource_cancellation_token(stop.clone()).build()?.run().await?;
-                if stop.is_cancelled() {
-                    return Ok(false);
-                }
-                store.finish_shard(&shard.slots).await.map(|()| true)
-            };
-            match shard.while_working(plan.timeout, fill).await {
-                Ok(true) => {
+            match shard.while_working(plan.timeout, filler.fill(&plan, shard.slots.clone())).await {
+                Ok(Filled::Done) => {
                     log::info!("stored {}", plan::describe(&shard.slots));
                     shard.answer(AckKind::Ack).await;
-                    (finished, rest) = (finished + 1, LOOK_EVERY);
+                    finished += 1;
+                    failures_in_a_row = 0;
                 }
-                Ok(false) => shard.answer(AckKind::Nak(None)).await,
-                Err(_) if store.is_fenced().await => {
+                Ok(Filled::DoneBefore) => shard.answer(AckKind::Ack).await,
+                Ok(Filled::Stopped) => shard.answer(AckKind::Nak(None)).await,
+                Ok(Filled::TakenOver) => {
                     log::warn!("{} went to another worker", plan::describe(&shard.slots));
                 }
                 Err(error) => {
                     shard.fail(&error.cause_text()).await?;
                     // The fault may be this worker's own, so it leaves the next tries to the others.
-                    stop.run_until_cancelled(sleep(rest)).await;
-                    rest = (rest * 2).min(LONGEST_REST);
+                    stop.run_until_cancelled(sleep(RESTS.delay(failures_in_a_row))).await;
+                    failures_in_a_row += 1;
                 }
             }
         }
@@ -109,7 +126,7 @@ impl Worker {
     }
 
     /// Refuses a plan that is not for this worker.
-    async fn admit(&self, plan: &Plan, ledger: &SqlStore) -> CarbonResult<Shards> {
+    async fn admit(&self, plan: &Plan, filler: &impl Filler) -> CarbonResult<()> {
         if plan.fingerprint != self.fingerprint {
             return Err(Error::Custom(format!(
                 "this worker differs from the backfill on the queue: it has {}, and the backfill {}",
@@ -117,16 +134,18 @@ impl Worker {
                 plan.fingerprint.escape_debug(),
             )));
         }
-        let elsewhere =
-            || Error::Custom(format!("{ledger} is not the database of the backfill on the queue"));
-        ledger.shards(&plan.cursor).await?.ok_or_else(elsewhere)
+        if filler.has_database_of(plan).await? {
+            return Ok(());
+        }
+        let database = SqlStore::new(&self.database);
+        Err(Error::Custom(format!("{database} is not the database of the backfill on the queue")))
     }
 
-    async fn next(&self, jet: &Jet, ledger: &SqlStore) -> CarbonResult<Message> {
+    async fn next(&self, jet: &Jet, filler: &impl Filler) -> CarbonResult<Message> {
         loop {
             if let Some(stream) = jet.stream(STREAM).await? {
                 let plan = Plan::of(jet, &stream)?;
-                self.admit(&plan, ledger).await?;
+                self.admit(&plan, filler).await?;
                 match pull(jet, &stream, &plan).await {
                     Ok(Some(message)) => return Ok(message),
                     Ok(None) => continue,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::FORMAT_VERSION;
+use carbon_table::coverage::CoverageError;
 
 /// Why a database could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +13,11 @@ pub struct StoreError {
 }
 
 impl StoreError {
+    /// Whether another writer has taken over the work, so that this one should stop.
+    pub fn is_fenced(&self) -> bool {
+        matches!(self.cause, Cause::Fenced(_) | Cause::ClaimTaken)
+    }
+
     /// The cause alone, without the database's path or host.
     pub fn cause_text(&self) -> String {
         self.cause.to_string()
@@ -38,10 +43,14 @@ pub(crate) enum Cause {
     Absent,
     #[error("this database holds no Carbon tables")]
     Foreign,
-    #[error("its format is version {0}, and this release reads up to {FORMAT_VERSION}; upgrade")]
-    TooNew(u32),
+    #[error("its format is version {held}, and this release reads up to {known}; upgrade")]
+    TooNew { held: u32, known: u32 },
     #[error("another writer has taken over the cursor {0:?}")]
     Fenced(String),
+    #[error("another indexer has taken over some of these slots of the same dataset")]
+    ClaimTaken,
+    #[error("{0}")]
+    Coverage(#[from] CoverageError),
     #[error(
         "the cursor {cursor:?} was indexed without {additions}, so resuming it would leave a \
          hole; use another cursor or database"
@@ -49,6 +58,8 @@ pub(crate) enum Cause {
     WouldLeaveHole { cursor: String, additions: String },
     #[error("the store was not opened with a cursor")]
     NoCursor,
+    #[error("the store was not opened with a claim on {0:?}")]
+    NotClaimed(String),
     #[error("the store is not open")]
     Closed,
 }

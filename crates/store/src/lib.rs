@@ -1,7 +1,6 @@
-//! Keeps decoded instructions, events and accounts in SQLite or PostgreSQL tables,
-//! committed together with the checkpoint.
+//! Keeps rows in SQLite or PostgreSQL, committed together with the record of what they cover.
 //!
-//! This is all of `carbon index`:
+//! A [`SqlStore`] is the sink of a `carbon_indexer::Indexer`, or the store of a pipeline, as here:
 //!
 //! ```
 //! # #[cfg(feature = "sqlite")] #[tokio::main(flavor = "current_thread")]
@@ -38,44 +37,43 @@
 // With no database chosen, nothing reads what is staged.
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, unused_variables))]
 
-mod accounts;
-mod catalog;
-mod cursors;
+mod commit;
+mod counts;
 mod db;
-mod dead_letters;
 mod error;
-mod format;
-mod indexes;
-mod instruction_writer;
-mod own_tables;
-mod read_status;
-pub mod reader;
-mod record_tables;
-mod record_writer;
-mod redecode;
-mod retries;
-mod rows;
+mod held;
+mod processors;
+mod query;
 mod schema;
-mod session;
-mod shards;
 mod sql_store;
-mod status;
-mod table;
-mod undo;
-mod writer;
+
+pub mod reader {
+    //! Read-only queries of either database, for an API to stand on.
+
+    pub use crate::{
+        query::{
+            reader::Reader,
+            select::{Comparison, Page, Select},
+        },
+        schema::catalog::{ColumnInfo, TableInfo},
+    };
+}
+
+pub use carbon_table::{Cell, ColumnType};
 
 pub use self::{
-    accounts::{AccountWriter, Doubts},
-    dead_letters::DeadLetters,
+    commit::{accounts::doubts::Doubts, statement::Statement, writer::Writer},
+    counts::{RowCounts, Tally},
     error::StoreError,
-    format::FORMAT_VERSION,
-    indexes::Index,
-    instruction_writer::InstructionWriter,
-    own_tables::{OwnTable, Statement},
-    record_writer::RecordWriter,
-    shards::{ShardStatus, Shards},
+    held::shards::{ShardStatus, Shards},
+    processors::{
+        account_writer::AccountWriter, dead_letters::DeadLetters,
+        instruction_writer::InstructionWriter, own_table::OwnTable, record_writer::RecordWriter,
+    },
+    query::status::{
+        AccountsStatus, CursorStatus, DatasetStatus, RangeStatus, SlotRun, Status, StatusLine,
+        UndecodedCount,
+    },
+    schema::{format::FORMAT_VERSION, indexes::Index},
     sql_store::{SqlStore, SqliteStore},
-    status::{AccountsStatus, CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
-    table::{Cell, ColumnType},
-    writer::{Tally, Writer},
 };

@@ -2,7 +2,7 @@
 //!
 //! The feature `node` adds a mock node, and the contract that every datasource should keep. The
 //! feature `grpc` adds Yellowstone gRPC and ShredStream to that node. `postgres` and `nats` start real
-//! servers.
+//! servers, and `sink` adds the contract that every sink should keep.
 
 #[cfg(feature = "node")]
 mod contract;
@@ -21,6 +21,8 @@ mod recorder;
 mod rpc_json;
 #[doc(hidden)]
 pub mod sample;
+#[cfg(feature = "sink")]
+mod sink_contract;
 mod sources;
 mod transactions;
 
@@ -28,6 +30,8 @@ mod transactions;
 pub use self::nats::TestNats;
 #[cfg(feature = "grpc")]
 pub use self::node::{ReplayWindow, geyser_transactions};
+#[cfg(feature = "sink")]
+pub use self::sink_contract::SinkContract;
 #[cfg(feature = "node")]
 pub use self::{
     contract::Contract,

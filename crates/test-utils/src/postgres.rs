@@ -7,6 +7,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+use rusqlite::{Connection, Row, types::ValueRef};
 use tempfile::TempDir;
 
 /// It lives in a temporary folder, and a server listens on loopback until this is dropped.
@@ -79,6 +80,18 @@ impl TestDatabase {
         psql(&self.target(), sql)
     }
 
+    /// Runs one statement on the server or the file. Each row is a line, with `|` between its columns.
+    ///
+    /// # Panics
+    ///
+    /// If it fails.
+    pub fn lines(&self, sql: &str) -> Vec<String> {
+        match self.port {
+            Some(_) => psql_lines(&self.target(), sql),
+            None => sqlite_lines(&self.target(), sql).unwrap_or_else(|it| panic!("{sql}: {it}")),
+        }
+    }
+
     /// The server's tables and rows, as SQL that [`restore`](Self::restore) takes.
     ///
     /// # Panics
@@ -131,9 +144,34 @@ impl Drop for TestDatabase {
 }
 
 pub(crate) fn psql(url: &str, sql: &str) -> String {
+    psql_lines(url, sql).join("; ")
+}
+
+fn psql_lines(url: &str, sql: &str) -> Vec<String> {
     let output =
         run(Command::new(program("psql")).args(["-XAtq", "-P", "null=null", "-c", sql, url]));
-    output.lines().collect::<Vec<_>>().join("; ")
+    output.lines().map(Into::into).collect()
+}
+
+fn sqlite_lines(path: &str, sql: &str) -> rusqlite::Result<Vec<String>> {
+    let connection = Connection::open(path)?;
+    let mut statement = connection.prepare(sql)?;
+    let columns = 0..statement.column_count();
+    let line = |row: &Row| {
+        let cells = columns.clone().map(|column| sqlite_text(row.get_ref_unwrap(column)));
+        Ok(Vec::from_iter(cells).join("|"))
+    };
+    statement.query_map([], line)?.collect()
+}
+
+fn sqlite_text(value: ValueRef) -> String {
+    match value {
+        ValueRef::Null => "null".to_owned(),
+        ValueRef::Integer(number) => number.to_string(),
+        ValueRef::Real(number) => number.to_string(),
+        ValueRef::Text(text) => std::str::from_utf8(text).expect("text is UTF-8").to_owned(),
+        ValueRef::Blob(bytes) => hex::encode(bytes),
+    }
 }
 
 fn program(name: &str) -> PathBuf {

@@ -92,11 +92,9 @@ fn an_older_file_after_a_newer_one_is_stored_and_a_repeat_changes_nothing() {
     project.ok(&format!("{INDEX}/103.json"));
     project.ok(&format!("{INDEX}/100.json"));
     assert_eq!(swaps(&project), 4);
-    assert!(
-        project
-            .ok("status")
-            .starts_with("2 loose slots, with nothing proven about the rest: 100, 103\n")
-    );
+    let status = project.ok("status");
+    assert!(status.contains("\n2 loose slots, with nothing proven about the rest: 100, 103\n"));
+    assert!(!status.contains("complete"), "{status}");
     let before = fs::read(project.path("carbon.db")).unwrap();
     assert!(project.ok(&format!("{INDEX}/103.json")).contains("9 rows, 0 new or changed"));
     assert!(before == fs::read(project.path("carbon.db")).unwrap());

@@ -130,16 +130,18 @@ async fn an_added_program_is_backfilled_while_the_other_keeps_its_place(db: Test
 
     project.ok(&index(&node, &db.target(), "--from-slot 12 --to-slot 12"));
     let status = project.ok(&format!("status --db {}", db.target()));
-    let expected = [
-        "Slots 2 to 10: complete",
-        "2 slots behind the tip",
-        "Slots 12 to 12",
-        "Not held: slots 11\n",
-    ];
-    assert!(
-        expected.iter().all(|it| status.contains(it)) && status.matches("Slots").count() == 2,
-        "{status}"
+    let other = key("other");
+    let datasets = format!(
+        "other ({other})
+  Slots 2 to 10: complete, proven by hashes
+  Not held: slots 11 to 12
+sample_dex ({DEX})
+  Slots 2 to 10: complete, proven by hashes
+  Not held: slots 11
+  Slots 12 to 12: complete, proven by hashes
+Cursor \"blocks-2\": slots 2 to 10, for 2 datasets; 2 slots behind the tip"
     );
+    assert!(status.starts_with(&datasets), "{status}");
 }
 
 async fn accounts_come_from_a_snapshot_and_the_stream_and_a_gap_brings_another_snapshot(

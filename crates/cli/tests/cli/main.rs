@@ -1,6 +1,7 @@
 //! Tests that run the `carbon` binary.
 
 mod commands;
+mod coverage;
 mod drop_in;
 mod first_steps;
 mod following;

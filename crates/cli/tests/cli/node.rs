@@ -51,7 +51,7 @@ fn blocks_and_addresses_give_the_same_rows_and_each_resumes() {
     assert_eq!(whole["sample_dex_ix_swap"].len(), 18);
 
     for (flags, method, fetches, proof) in [
-        ("--db blocks.db", "getBlock", 8, "complete (cursor \"blocks-4\")"),
+        ("--db blocks.db", "getBlock", 8, "complete, proven by hashes"),
         ("--db address.db --by-address", "getTransaction", 7, "complete on the node's word"),
     ] {
         let (node, db) = (node_up_to(31), flags.split(' ').nth(1).unwrap());
@@ -63,7 +63,7 @@ fn blocks_and_addresses_give_the_same_rows_and_each_resumes() {
         assert!(again.contains("0 rows, 0 new"), "{again}");
         assert_eq!(dump(&project.path(db)), whole);
         let status = project.ok(&format!("status --db {db}"));
-        assert!(status.starts_with("Slots 4 to ") && status.contains(proof), "{status}");
+        assert!(status.contains(&format!("Slots 4 to 30: {proof}\n")), "{status}");
     }
 }
 
@@ -277,11 +277,17 @@ async fn metrics_are_served_while_it_follows() {
 }
 
 #[test]
-fn a_named_cursor_is_resumed_and_never_changes_its_kind() {
+fn a_named_cursor_is_resumed_and_each_part_keeps_its_own_proof() {
     let (project, node) = (Project::new(), node_up_to(20));
     project.ok(&index(&node, "--from-slot 1 --to-slot 5 --cursor mine"));
-    project.refuses(&index(&node, "--to-slot 8 --cursor mine --by-address"), &["cannot mix"]);
-    project.ok(&index(&node, "--to-slot 8"));
+    project.ok(&index(&node, "--to-slot 8 --cursor mine --by-address"));
+    let mixed =
+        "Slots 1 to 5: complete, proven by hashes\n  Slots 6 to 8: complete on the node's word";
+    assert!(project.ok("status").contains(mixed));
+    assert_eq!(project.status()["cursors"][0]["proven"], false);
+
+    project.ok(&index(&node, "--from-slot 1 --to-slot 8"));
+    assert!(project.ok("status").contains("Slots 1 to 8: complete, proven by hashes"));
     assert_eq!((swaps(&project), project.status()["cursors"].as_array().unwrap().len()), (6, 1));
 }
 

@@ -51,7 +51,7 @@ async fn check(pool_mode: &str, pool_size: u32) {
     let files = format!("index --idl sample_dex.json --source blocks --db {}", pooler.target());
     assert!(!project.ok(&files).contains(" 0 new or changed"));
     assert!(project.ok(&files).contains(" 0 new or changed"));
-    assert!(project.ok(&format!("status --db {pooled}")).contains(&format!("Slots 1 to {last}")));
+    assert!(project.ok(&format!("status --db {pooled}")).contains(&format!("slots 1 to {last},")));
     let server = Server::of(&project, &pooled);
     let answer = server.ask("{ sample_dex_ix_swap(first: 1) { rows { fit } } }", json!({})).await;
     assert_eq!(

@@ -52,7 +52,7 @@ fn check(trigger: &str, flags: &str) -> TestDatabase {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn while_postgres_opens() {
-    check("CREATE TRIGGER nap BEFORE UPDATE ON carbon_cursors", "--to-slot 4");
+    check("CREATE TRIGGER nap BEFORE INSERT ON carbon_claims", "--to-slot 4");
 }
 
 #[test]
@@ -71,8 +71,8 @@ fn while_postgres_builds_an_index_at_the_end_or_at_the_tip() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn while_postgres_merges_cursors() {
+fn while_postgres_commits_the_past_of_an_added_program() {
     let other = carbon_test_utils::key("other");
     let flags = format!("--idl {other}=sample_dex.json --to-slot 4");
-    check("CREATE TRIGGER nap BEFORE DELETE ON carbon_cursors", &flags);
+    check("CREATE TRIGGER nap BEFORE INSERT ON carbon_coverage", &flags);
 }

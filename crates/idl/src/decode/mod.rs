@@ -3,6 +3,7 @@
 mod decoded;
 mod line;
 mod reader;
+mod reading_digest;
 mod records;
 mod version;
 
@@ -113,6 +114,18 @@ impl Decoder {
     /// The programs' addresses.
     pub fn programs(&self) -> impl Iterator<Item = &Pubkey> {
         self.programs.keys()
+    }
+
+    /// A decoder of `program` alone, whose layouts keep their ids.
+    #[must_use]
+    pub fn only(&self, program: &Pubkey) -> Self {
+        let own = self.programs.get_key_value(program);
+        Self {
+            programs: own.map(|(&key, versions)| (key, versions.clone())).into_iter().collect(),
+            layout_count: self.layout_count,
+            strictness: self.strictness,
+            warned: Arc::clone(&self.warned),
+        }
     }
 
     /// A hash of the IDLs, overrides, slot ranges and strictness. It may change between releases.

@@ -124,15 +124,28 @@ impl RecordDecoder for Decoder {
         transaction: &TransactionMetadata,
         records: &mut Vec<Record>,
     ) -> CarbonResult<()> {
-        let calls = trace::calls(transaction);
-        let mut walk = Walk {
-            decoder: self,
-            transaction,
-            calls: &calls,
-            next_call: 0,
-            events: Vec::new(),
-            records,
-        };
+        self.decode_calls(transaction, &trace::calls(transaction), records)
+    }
+
+    fn interest(&self) -> Option<Interest> {
+        Some(self.declared_interest())
+    }
+}
+
+impl Decoder {
+    /// As [`RecordDecoder::decode_records`], for a transaction whose `calls` are at hand.
+    ///
+    /// # Errors
+    ///
+    /// Fails if a call names a program that the transaction does not have.
+    pub fn decode_calls(
+        &self,
+        transaction: &TransactionMetadata,
+        calls: &[Call],
+        records: &mut Vec<Record>,
+    ) -> CarbonResult<()> {
+        let mut walk =
+            Walk { decoder: self, transaction, calls, next_call: 0, events: Vec::new(), records };
         walk.run();
         match calls.iter().find(|call| walk.program_of(call).is_none()) {
             None => Ok(()),
@@ -141,10 +154,6 @@ impl RecordDecoder for Decoder {
                 call.path
             ))),
         }
-    }
-
-    fn interest(&self) -> Option<Interest> {
-        Some(self.declared_interest())
     }
 }
 

@@ -1,17 +1,21 @@
 //! The little that differs between databases. Everything above this is written once.
 
+mod bound;
 #[cfg(feature = "postgres")]
 mod postgres;
+pub(crate) mod retries;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod target;
 
 use std::time::Duration;
 
+use carbon_table::{Cell, ColumnType};
+use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::target::Target;
-use crate::{Cell, ColumnType, error::Cause, schema::Bound};
+pub(crate) use self::{bound::Bound, target::Target};
+use crate::error::Cause;
 
 /// A PostgreSQL server has a few thousand locks for all its clients, and a table takes several.
 pub(crate) const TABLES_LOCKED_AT_ONCE: usize = 100;
@@ -55,6 +59,13 @@ pub(crate) trait Db: Send {
     }
 }
 
+/// A statement with its parameters.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Sql {
+    pub(crate) text: String,
+    pub(crate) params: Vec<Cell>,
+}
+
 /// When a connection gives up on a statement.
 #[derive(Debug, Clone)]
 pub(crate) struct Patience {
@@ -76,12 +87,19 @@ pub(crate) struct Dialect {
     pub(crate) find_schema: &'static str,
     /// Keeps two writers from changing the schema at once.
     pub(crate) lock_schema: &'static str,
-    /// Ends another writer's unfinished commit to the cursor `$1`, which may be frozen.
+    /// Changes how the database keeps its file, outside any transaction.
+    pub(crate) before_writing: Option<&'static str>,
+    /// Followed by a table, a condition and `)`, it ends the unfinished commits of other writers to
+    /// those rows. Such a writer may be frozen.
     pub(crate) evict: Option<&'static str>,
+    /// Ends a `SELECT` whose rows no other transaction may change or lock until this one ends.
+    pub(crate) for_update: &'static str,
     /// Selects the `name` of each table, view and index.
     pub(crate) relations: &'static str,
     /// Selects the `name` of each column of the table `$1`.
     pub(crate) columns: &'static str,
+    /// Selects the name of each table in `carbon_tables`, with that of each of its columns.
+    pub(crate) all_columns: &'static str,
     /// Selects each string of the JSON array `$1`.
     pub(crate) each_of_list: &'static str,
     pub(crate) create_view: &'static str,
@@ -154,6 +172,29 @@ pub(crate) fn look_at_each<T>(
     Ok(())
 }
 
+/// Ends other writers' unfinished commits to `rows`: a table, and then a `WHERE` clause.
+pub(crate) fn evict(db: &mut dyn Db, rows: &str, params: &[Cell]) -> Result<(), Cause> {
+    let Some(evict) = db.dialect().evict else { return Ok(()) };
+    db.execute(&format!("{evict} {rows})"), params).map(drop)
+}
+
+/// The rows of a query that selects `N` columns.
+pub(crate) fn select<const N: usize>(
+    db: &mut dyn Db,
+    sql: &str,
+    params: &[Cell],
+) -> Result<Vec<[Cell; N]>, Cause> {
+    let sized = |row: Vec<Cell>| {
+        row.try_into().map_err(|_| Cause::Damaged(format!("a row does not have {N} columns")))
+    };
+    db.query(sql, params)?.into_iter().map(sized).collect()
+}
+
+/// A slot as a parameter. No stored one is above `i64::MAX`.
+pub(crate) fn slot(slot: u64) -> Cell {
+    Cell::Integer(slot.try_into().unwrap_or(i64::MAX))
+}
+
 /// The statement that makes an ordinary index.
 fn create_index_sql(name: &str, table: &str, columns: &[String]) -> String {
     let columns: Vec<_> = columns.iter().map(|column| quoted(column)).collect();
@@ -166,9 +207,9 @@ pub(crate) fn columns(db: &mut dyn Db, table: &str) -> Result<Vec<String>, Cause
     texts(db, select, &[table.into()])
 }
 
-/// The first column, as text.
+/// The one column, as text.
 pub(crate) fn texts(db: &mut dyn Db, sql: &str, params: &[Cell]) -> Result<Vec<String>, Cause> {
-    Ok(db.query(sql, params)?.iter().map(|row| row[0].as_str().to_owned()).collect())
+    Ok(select(db, sql, params)?.iter().map(|[text]| text.as_str().to_owned()).collect())
 }
 
 /// The parameter for [`Dialect::each_of_list`].

@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use carbon_table::{Cell, ColumnType};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::{
     CachedStatement, Connection, ErrorCode, OpenFlags, params_from_iter,
@@ -12,7 +13,7 @@ use rusqlite::{
 };
 
 use super::{Access, Db, Dialect, Patience, RowTaker, create_index_sql, placeholders};
-use crate::{Cell, ColumnType, error::Cause, schema::Bound};
+use crate::{db::Bound, error::Cause};
 
 /// How long to wait for another process's commit.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -23,9 +24,12 @@ const STEPS_BETWEEN_CLOCK_CHECKS: i32 = 10_000;
 static DIALECT: Dialect = Dialect {
     find_schema: "",
     lock_schema: "",
+    before_writing: Some("PRAGMA journal_mode = WAL"),
     evict: None,
+    for_update: "",
     relations: "SELECT name FROM sqlite_schema",
     columns: "SELECT name FROM pragma_table_info($1)",
+    all_columns: "SELECT ours.name, part.name FROM carbon_tables AS ours, pragma_table_info(ours.name) AS part",
     each_of_list: "SELECT value FROM json_each($1)",
     create_view: "CREATE VIEW IF NOT EXISTS",
     explain: "EXPLAIN QUERY PLAN",
@@ -67,17 +71,16 @@ impl Sqlite {
         let path = Path::new(".").join(path);
         let flags = create | OpenFlags::SQLITE_OPEN_READ_WRITE;
         let mut db = Self::new(Connection::open_with_flags(&path, flags)?, patience)?;
-        // Before anything is changed, so that a newer format is left alone.
-        match crate::format::version(&mut db) {
+        match db.query("SELECT count(*) FROM sqlite_schema", &[]) {
             Err(cause) if access == Access::Read && may_not_lock(&cause) && !has_a_log(&path) => {
                 return Self::without_locks(path, db.patience);
             }
-            version => version?,
+            tables => tables?,
         };
         db.batch(match access {
             Access::Read => "PRAGMA query_only = ON",
             // A power cut may then cost the last commits, but whole: rows and checkpoint stay in step.
-            _ => "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
+            _ => "PRAGMA synchronous = NORMAL",
         })?;
         Ok(db)
     }

@@ -7,7 +7,7 @@ use super::postgres::Postgres;
 #[cfg(feature = "sqlite")]
 use super::sqlite::Sqlite;
 use super::{Access, Db, Patience};
-use crate::{StoreError, error::Cause};
+use crate::error::{Cause, StoreError};
 
 /// A SQLite file, or a PostgreSQL URL. It never shows a password.
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 #![cfg(feature = "sqlite")]
 
 mod accounts;
+mod as_a_sink;
 mod contract;
 mod cursors;
 mod failures;
@@ -23,7 +24,7 @@ use carbon_core::{
 use carbon_idl::{Decoder, model::Program};
 use carbon_store::{RecordWriter, SqliteStore};
 use carbon_test_utils::{Replay, TestDatabase, sample::DEX};
-use rusqlite::{Connection, types::ValueRef};
+use rusqlite::Connection;
 use serde_json::{Value, json};
 
 struct Database(TestDatabase);
@@ -67,23 +68,7 @@ impl Database {
 
     /// Rows joined by `; `, and their columns by `|`.
     fn query(&self, sql: &str) -> String {
-        if self.0.target().contains("://") {
-            return self.0.psql(sql);
-        }
-        let db = Connection::open(self.path()).unwrap();
-        let mut statement = db.prepare(sql).unwrap();
-        let columns = statement.column_count();
-        let cell = |value: ValueRef| match value {
-            ValueRef::Null => "null".to_owned(),
-            ValueRef::Integer(number) => number.to_string(),
-            ValueRef::Real(number) => number.to_string(),
-            ValueRef::Text(text) => String::from_utf8(text.into()).unwrap(),
-            ValueRef::Blob(bytes) => hex::encode(bytes),
-        };
-        let line = |row: &rusqlite::Row| {
-            Ok((0..columns).map(|at| cell(row.get_ref_unwrap(at))).collect::<Vec<_>>().join("|"))
-        };
-        statement.query_map([], line).unwrap().map(Result::unwrap).collect::<Vec<_>>().join("; ")
+        self.0.lines(sql).join("; ")
     }
 }
 

@@ -22,8 +22,9 @@ use tokio_postgres::NoTls;
 
 use crate::{contract::digits, run};
 
-/// Passes bytes on, but cuts the connection at every other commit after the first. Half of the cuts
-/// come before the server has heard of the commit, and half before the client has heard back.
+/// Passes bytes on, but cuts the connection at every other commit after the two that open the store.
+/// Half of the cuts come before the server has heard of the commit, and half before the client has
+/// heard back.
 fn cutting_proxy(url: &str) -> (String, Arc<AtomicUsize>) {
     let server = url.split(['@', '/']).nth(3).unwrap().to_owned();
     let (listener, commits) =
@@ -40,11 +41,11 @@ fn cutting_proxy(url: &str) -> (String, Arc<AtomicUsize>) {
             while let Ok(length @ 1..) = client.read(&mut buffer) {
                 let number =
                     buffer[..length].ends_with(b"COMMIT\0").then(|| counted.fetch_add(1, Relaxed));
-                let is_cut = number.is_some_and(|number| number % 2 == 1);
+                let is_cut = number.is_some_and(|number| number > 0 && number % 2 == 0);
                 if is_cut {
                     client.shutdown(Shutdown::Both).unwrap();
                 }
-                if number.is_none_or(|number| number % 4 != 3) {
+                if !is_cut || number.is_some_and(|number| number % 4 != 0) {
                     server.write_all(&buffer[..length]).unwrap();
                 }
             }
@@ -62,7 +63,7 @@ async fn a_commit_whose_connection_is_lost_is_applied_once_whether_or_not_it_got
     let chain = [(1, 0, 1), (2, 1, 1), (3, 2, 1), (4, 2, 1), (5, 4, 1), (6, 4, 1), (7, 6, 7)];
     run(digits(&url, &chain, true).0).await.unwrap();
     assert_eq!(db.psql("SELECT value FROM digits"), "12467");
-    assert!(commits.load(Relaxed) >= 11);
+    assert!(commits.load(Relaxed) >= 12);
 }
 
 #[tokio::test(flavor = "multi_thread")]

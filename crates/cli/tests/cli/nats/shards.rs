@@ -17,17 +17,8 @@ fn flags(node: &MockNode, db: &TestDatabase, nats: &TestNats) -> String {
     )
 }
 
-/// The first and last stored slot of each shard that is not yet joined.
-fn shards(db: &TestDatabase) -> Vec<(u64, u64)> {
-    let held = SqlStore::new(db.target()).cursors().unwrap_or_default();
-    held.iter()
-        .filter(|it| it.name.contains("+shard"))
-        .map(|it| (it.first_slot, it.last_slot))
-        .collect()
-}
-
 fn ranges(db: &TestDatabase) -> Vec<(String, u64, u64)> {
-    let held = SqlStore::new(db.target()).cursors().unwrap();
+    let held = SqlStore::new(db.target()).cursors().unwrap_or_default();
     held.into_iter().map(|it| (it.name, it.first_slot, it.last_slot)).collect()
 }
 
@@ -44,18 +35,16 @@ fn a_killed_worker_a_killed_server_and_a_frozen_worker_leave_a_single_runs_table
         format!("backfill {flags} --from-slot 1 --to-slot 600 --shard-slots 100 --shard-timeout 2");
     let mut backfill = start(&project, &plan);
     let (mut frozen, mut steady) = (worker(), worker());
-    eventually(&mut backfill, || shards(&db).len() >= 3);
+    eventually(&mut backfill, || ranges(&db).len() >= 3);
 
-    let is_unfinished = |&(first, last): &(u64, u64)| last < first + 99;
+    let is_unfinished = |(_, first, last): &(String, u64, u64)| *last < first + 99;
     drop(early);
     signal(&frozen, "STOP");
-    let cut_off: Vec<_> = shards(&db).into_iter().filter(is_unfinished).collect();
+    let cut_off: Vec<_> = ranges(&db).into_iter().filter(is_unfinished).collect();
     assert!(cut_off.len() >= 3, "{cut_off:?}");
     nats.kill(nats.who_said("new stream leader for '$G > carbon-shards'").unwrap());
     // The one worker that is left finishes the frozen one's shard too.
-    eventually(&mut steady, || {
-        last_slot(&db) >= Some(300) && shards(&db).iter().all(|it| it.0 > 300)
-    });
+    eventually(&mut steady, || last_slot(&db) >= Some(300));
     signal(&frozen, "CONT");
 
     assert!(backfill.0.wait().unwrap().success());
@@ -93,7 +82,6 @@ fn a_backfill_outlives_its_planner_and_its_queue_and_index_carries_on_from_it() 
     let fetched =
         |slot: u64| node.requests("getBlock").iter().filter(|it| it.params[0] == slot).count();
     project.ok(&plan(&empty));
-    project.refuses(&format!("{} --include-failed", plan(&empty)), &["failed transactions"]);
     project.ok(&index(&node, &db.target(), "--to-slot 200"));
     assert_eq!((fetched(10), fetched(139), ranges(&db)), (1, 1, vec![("blocks-1".into(), 1, 200)]));
     check_against_an_unbroken_run(&project, &node, &db, 200);
@@ -119,11 +107,10 @@ fn a_shard_that_keeps_failing_is_reported_with_its_cause_and_can_be_retried() {
     );
     drop(worker);
 
-    project
-        .refuses(&index(&node, &db.target(), "--to-slot 40"), &["backfill that is not finished"]);
-    project.refuses(&plan.replace("slots 10", "slots 8"), &["has a shard of slots 21 to 30"]);
+    // Shards of another size take up just what is left.
     let _worker = start(&project, &format!("worker {}", flags(&node, &db, &nats)));
-    project.ok(&plan);
+    project.ok(&plan.replace("slots 10", "slots 8"));
+    assert!(node.requests("getBlock").iter().all(|it| it.params[0].as_u64() >= Some(20)));
     check_against_an_unbroken_run(&project, &node, &db, 40);
 }
 

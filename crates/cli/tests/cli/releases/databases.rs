@@ -48,9 +48,11 @@ fn queue_flags(node: &MockNode, db: &TestDatabase, nats: &TestNats) -> String {
     flags.replacen("index ", "", 1)
 }
 
+/// The last slot of each unbroken range, however many cursors it is listed as.
 fn last_slots(db: &TestDatabase) -> Vec<u64> {
     let cursors = SqlStore::new(db.target()).cursors().unwrap_or_default();
-    cursors.iter().map(|cursor| cursor.last_slot).collect()
+    let goes_on = |slot: &u64| cursors.iter().any(|cursor| cursor.first_slot == slot + 1);
+    cursors.iter().map(|cursor| cursor.last_slot).filter(|slot| !goes_on(slot)).collect()
 }
 
 async fn record(recording: &Recording, db: &TestDatabase) {
@@ -73,7 +75,7 @@ async fn record(recording: &Recording, db: &TestDatabase) {
     }
 }
 
-/// One shard joined, one half done, and one finished but not joined.
+/// A finished shard, one that is half done, and another finished one after the hole.
 fn record_shards(project: &Project, db: &TestDatabase) {
     let node = chain();
     node.lose(LOST_IN_A_SHARD);
@@ -81,7 +83,7 @@ fn record_shards(project: &Project, db: &TestDatabase) {
     let flags = queue_flags(&node, db, &nats);
     let _worker = start(project, &format!("worker {flags}"));
     project.refuses(&format!("backfill {flags} {BACKFILL}"), &["block 15 exists"]);
-    assert_eq!(last_slots(db), [10, 13, 30]);
+    assert_eq!(last_slots(db), [13, 30]);
 }
 
 /// Blocks above the root that change, add and close accounts, left by a kill.
@@ -112,7 +114,7 @@ fn check_that_it_resumes(folder: &Path, db: &TestDatabase) {
     }
     let project = Project::new();
     write_idl_with_pools(&project);
-    assert_eq!(last_slots(db), [10, 13, 30, 53]);
+    assert_eq!(last_slots(db), [13, 30, 53]);
     assert_eq!(pools(db), [1, 2, 3]);
 
     let node = chain();

@@ -6,12 +6,12 @@
 
 use std::collections::HashMap;
 
+use carbon_table::Cell;
+
 use super::Postgres;
 use crate::{
-    Cell,
-    db::{Db, create_index_sql, quoted, texts},
+    db::{Bound, Db, create_index_sql, quoted, texts},
     error::Cause,
-    schema::Bound,
 };
 
 /// The rest is for the entry's header and padding.

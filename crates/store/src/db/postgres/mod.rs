@@ -10,12 +10,13 @@ mod values;
 use std::{collections::HashMap, time::Duration};
 
 use bytes::Bytes;
+use carbon_table::{Cell, ColumnType};
 use futures::{SinkExt, TryStreamExt};
 use tokio_postgres::Statement;
 
 use self::{socket::Socket, values::EncodedRows};
 use super::{Access, Db, Dialect, Patience, RowTaker, quoted};
-use crate::{Cell, ColumnType, error::Cause, schema::Bound};
+use crate::{db::Bound, error::Cause};
 
 const CACHED_STATEMENTS: usize = 256;
 /// How many times the usual patience a long statement is given.
@@ -32,12 +33,18 @@ static DIALECT: Dialect = Dialect {
     lock_schema: "SELECT pg_advisory_xact_lock(hashtext('carbon ' || current_schema()))",
     evict: Some(
         "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user
-        AND pid <> pg_backend_pid() AND backend_xid = (SELECT xmax FROM carbon_cursors WHERE name = $1)",
+        AND pid <> pg_backend_pid() AND backend_xid IN (SELECT xmax FROM",
     ),
+    for_update: "FOR UPDATE",
+    before_writing: None,
     relations: "SELECT relname::text AS name FROM pg_class JOIN pg_namespace AS space ON space.oid = relnamespace
         WHERE nspname = current_schema()",
     columns: "SELECT attname::text AS name FROM pg_attribute
         WHERE attrelid = to_regclass(quote_ident(current_schema()) || '.' || quote_ident($1))
+        AND attnum > 0 AND NOT attisdropped",
+    all_columns: "SELECT relname::text, attname::text FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
+        JOIN pg_namespace AS space ON space.oid = relnamespace
+        WHERE nspname = current_schema() AND relname::text IN (SELECT name FROM carbon_tables)
         AND attnum > 0 AND NOT attisdropped",
     each_of_list: "SELECT jsonb_array_elements_text($1::jsonb)",
     create_view: "CREATE OR REPLACE VIEW",
@@ -216,7 +223,11 @@ impl Db for Postgres {
             let rows = self.socket.client.query_raw(&statement, used(&statement, params)).await?;
             let mut rows = std::pin::pin!(rows);
             while let Some(row) = rows.try_next().await? {
-                take((0..row.len()).map(|at| row.try_get(at)).collect::<Result<_, _>>()?)?;
+                take(
+                    (0..row.len())
+                        .map(|at| row.try_get(at).map(|values::Selected(cell)| cell))
+                        .collect::<Result<_, _>>()?,
+                )?;
             }
             Ok::<_, Cause>(())
         })
@@ -238,6 +249,6 @@ impl Db for Postgres {
 }
 
 /// As in SQLite, a statement need not use its last parameters.
-fn used<'a>(statement: &Statement, params: &'a [Cell]) -> &'a [Cell] {
-    &params[..params.len().min(statement.params().len())]
+fn used<'a>(statement: &Statement, params: &'a [Cell]) -> Vec<values::Param<'a>> {
+    params.iter().take(statement.params().len()).map(values::Param).collect()
 }

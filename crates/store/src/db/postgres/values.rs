@@ -3,13 +3,10 @@
 use std::{borrow::Cow, collections::HashSet, error::Error, ops::Range};
 
 use bytes::BytesMut;
+use carbon_table::{Cell, Column, ColumnType, TableSchema};
 use tokio_postgres::types::{Format, FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use crate::{
-    Cell, ColumnType,
-    error::Cause,
-    table::{Column, Table},
-};
+use crate::error::Cause;
 
 /// PostgreSQL's text cannot hold a NUL, so it gets the symbol for one.
 const NUL_STAND_IN: &str = "␀";
@@ -18,15 +15,21 @@ const NEGATIVE: u16 = 0x4000;
 
 type Failure = Box<dyn Error + Send + Sync>;
 
-/// As text, which the server reads as whatever type the statement needs.
-impl ToSql for Cell {
+/// A cell as a parameter: text, which the server reads as whatever type the statement needs.
+#[derive(Debug)]
+pub(super) struct Param<'a>(pub(super) &'a Cell);
+
+/// A cell that a query selected.
+pub(super) struct Selected(pub(super) Cell);
+
+impl ToSql for Param<'_> {
     fn to_sql(&self, _: &Type, out: &mut BytesMut) -> Result<IsNull, Failure> {
-        let text = match self {
-            Self::Null => return Ok(IsNull::Yes),
-            Self::Integer(number) => number.to_string().into(),
-            Self::Float(number) => number.to_string().into(),
-            Self::Text(text) | Self::Decimal(text) => without_nul(text),
-            Self::Bytes(bytes) => format!("\\x{}", hex::encode(bytes)).into(),
+        let text = match self.0 {
+            Cell::Null => return Ok(IsNull::Yes),
+            Cell::Integer(number) => number.to_string().into(),
+            Cell::Float(number) => number.to_string().into(),
+            Cell::Text(text) | Cell::Decimal(text) => without_nul(text),
+            Cell::Bytes(bytes) => format!("\\x{}", hex::encode(bytes)).into(),
         };
         out.extend_from_slice(text.as_bytes());
         Ok(IsNull::No)
@@ -43,9 +46,9 @@ impl ToSql for Cell {
     to_sql_checked!();
 }
 
-impl FromSql<'_> for Cell {
+impl FromSql<'_> for Selected {
     fn from_sql(ty: &Type, raw: &[u8]) -> Result<Self, Failure> {
-        Ok(match *ty {
+        Ok(Self(match *ty {
             Type::BOOL => bool::from_sql(ty, raw)?.into(),
             Type::INT4 => i32::from_sql(ty, raw)?.into(),
             Type::INT8 => i64::from_sql(ty, raw)?.into(),
@@ -54,11 +57,11 @@ impl FromSql<'_> for Cell {
             Type::BYTEA => raw.to_vec().into(),
             Type::JSONB => str::from_utf8(raw.get(1..).unwrap_or_default())?.into(),
             _ => str::from_utf8(raw)?.into(),
-        })
+        }))
     }
 
     fn from_sql_null(_: &Type) -> Result<Self, Failure> {
-        Ok(Self::Null)
+        Ok(Self(Cell::Null))
     }
 
     fn accepts(_: &Type) -> bool {
@@ -69,7 +72,7 @@ impl FromSql<'_> for Cell {
 /// Rows in the binary format. Of those with one key only the last is kept, since one statement cannot
 /// write a row twice.
 pub(super) struct EncodedRows<'a> {
-    table: &'a Table,
+    table: &'a TableSchema,
     /// Each field is its length and then its value.
     fields: Vec<u8>,
     /// Where each row's fields are.
@@ -84,7 +87,7 @@ pub(super) struct Array {
 }
 
 impl<'a> EncodedRows<'a> {
-    pub(super) fn new(table: &'a Table, rows: &[&[Cell]]) -> Result<Self, Cause> {
+    pub(super) fn new(table: &'a TableSchema, rows: &[&[Cell]]) -> Result<Self, Cause> {
         let mut encoded = Self { table, fields: Vec::new(), rows: Vec::new() };
         let mut keys = HashSet::new();
         for row in rows.iter().rev() {

@@ -1,0 +1,89 @@
+//! `carbon backfill`.
+
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, ensure};
+use carbon_nats::{Backfill, BackfillProgress};
+use solana_commitment_config::CommitmentConfig;
+
+use crate::{
+    settings::{
+        flags::Flags,
+        job::Job,
+        shared::{Settings, hide},
+    },
+    terminal::{
+        progress::{self, Reading},
+        report::count,
+    },
+};
+
+/// Share a range of finalized slots among workers, and wait until it is stored
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  carbon backfill --idl pumpfun.json --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
+    --from-slot 300000000 --to-slot 361000000")]
+#[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts snapshot_every keep_hours"))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    settings: Flags<Settings>,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let settings = &args.settings.with_config()?;
+    let Settings { selection, crawl, nats, .. } = settings;
+    let servers = nats.servers()?;
+    let rpc = settings.proving_node("backfill")?;
+    let (first, last) = selection
+        .from_slot
+        .zip(selection.to_slot)
+        .context("a backfill needs --from-slot and --to-slot")?;
+    let decoder = settings.decoder(Some(&rpc)).await?;
+    let finalized = rpc.slot(CommitmentConfig::finalized()).await?;
+    ensure!(last <= finalized, "slot {last} is not final yet; the node has finalized {finalized}");
+    let job = Job::new(settings, decoder, crawl.sources(rpc))?;
+    job.check_indexes().await?;
+
+    let started = Instant::now();
+    let mut backfill = Backfill::new(servers, settings.db(), first..=last, job.fingerprint());
+    if let Some(slots) = nats.shard_slots {
+        backfill = backfill.shard_slots(slots);
+    }
+    if let Some(seconds) = nats.shard_timeout {
+        backfill = backfill.shard_timeout(Duration::from_secs(seconds.get().into()));
+    }
+
+    let watched = backfill.progress();
+    let reading = Reading::Slots(Box::new(move |pace| {
+        let BackfillProgress { slots_done, slots_left, shards_left, .. } = *watched.borrow();
+        if slots_done == 0 {
+            return format!(
+                "waiting for `carbon worker`, with {} to go",
+                count(shards_left, "shard")
+            );
+        }
+        let (rate, time_left) = pace.measure(Instant::now(), slots_done, slots_left);
+        format!(
+            "{slots_done} of {} slots, {rate}, {} to go{time_left}",
+            slots_done + slots_left,
+            count(shards_left, "shard")
+        )
+    }));
+    let work = async {
+        job.indexer.backfill(backfill).await?;
+        job.build_indexes().await
+    };
+    let line =
+        match progress::show(reading, job.stopped.run_until_cancelled(work)).await.transpose()? {
+            Some(()) => format!(
+                "Slots {first} to {last} are in {}, with every seam proven, after {:.1?}",
+                job.store,
+                started.elapsed()
+            ),
+            None => "Stopped by a signal. The workers go on; run this again to finish".into(),
+        };
+    Ok(writeln!(io::stdout(), "{line}")?)
+}

@@ -1,0 +1,146 @@
+//! `carbon index`.
+
+use std::{
+    io::{self, Write},
+    time::{Duration, Instant},
+};
+
+use anyhow::ensure;
+use carbon_file_datasource::FileProgress;
+use carbon_indexer::{IndexerHandle, Report, Sources};
+use carbon_nats::Nats;
+
+use crate::{
+    settings::{
+        flags::Flags,
+        job::Job,
+        shared::{Remote, Settings, hide},
+    },
+    terminal::{
+        progress::{self, Reading},
+        report::{self, count},
+    },
+};
+
+/// Indexes are built once the tip is this near.
+const CAUGHT_UP_SLOTS: u64 = 150;
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+/// Store programs' instructions and events in a database
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  carbon index --idl pumpfun.json --source blocks/ --db pump.db
+  carbon index --idl pumpfun.json --source $RPC_URL --from-slot 361000000")]
+#[command(mut_args = hide("queue shard_slots shard_timeout keep_hours replicas"))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    settings: Flags<Settings>,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let settings = &args.settings.with_config()?;
+    let remote = settings.remote()?;
+    let decoder = settings.decoder(remote.as_ref().and_then(Remote::node)).await?;
+    let (sources, files) = sources(settings, remote)?;
+    let mut job = Job::new(settings, decoder, sources)?;
+    job.check_indexes().await?;
+    if files.is_none() && settings.selection.from_slot.is_none() {
+        go_on_from_a_pipeline(&mut job, settings).await?;
+    }
+
+    let started = Instant::now();
+    let handle = job.indexer.handle();
+    let reading = files.clone().map_or_else(|| Reading::of_indexer(handle.clone()), Reading::Files);
+    let work = async {
+        tokio::select! {
+            report = job.indexer.run(job.store.clone()) => Ok(report?),
+            failure = build_indexes_at_the_tip(&job, &handle) => failure,
+        }
+    };
+    let report = progress::show(reading, work).await?;
+    job.build_indexes().await?;
+
+    let read = match (&files, report.last_slot) {
+        (Some(files), _) => count(files.files() as u64, "file"),
+        (None, Some(slot)) => format!("up to slot {slot}"),
+        (None, None) => "no block".into(),
+    };
+    if files.is_some_and(|files| files.results() == 0) && !report.was_stopped {
+        log::warn!("no block or transaction of the source is within the slots asked for");
+    }
+    let tally = job.store.writer().tally();
+    let total = tally.tables.values().map(|counts| counts.rows).sum();
+    let mut out = io::stdout().lock();
+    report::row_counts(&mut out, &tally.tables)?;
+    Ok(writeln!(
+        out,
+        "{} {read} into {} in {:.1?}: {}, {} new or changed",
+        if job.stopped.is_cancelled() { "Stopped by a signal while reading" } else { "Read" },
+        job.store,
+        started.elapsed(),
+        count(total, "row"),
+        tally.written,
+    )?)
+}
+
+/// With files, also a view of how far they have been read.
+fn sources(
+    settings: &Settings,
+    remote: Option<Remote>,
+) -> anyhow::Result<(Sources, Option<FileProgress>)> {
+    let crawl = &settings.crawl;
+    ensure!(!settings.source.is_empty(), "no source was given; name one with --source PATH|URL");
+    let needs_a_node =
+        crawl.by_address == Some(true) || crawl.accounts == Some(true) || crawl.live.is_some();
+    ensure!(
+        matches!(remote, Some(Remote::Node(_))) || !needs_a_node,
+        "--by-address, --accounts and --live need a node's URL as the source"
+    );
+    let sources = match remote {
+        Some(Remote::Node(rpc)) => crawl.sources(rpc),
+        Some(Remote::Stream(servers)) => {
+            crawl.at_its_level(Sources::published(Nats::clone(&servers)))
+        }
+        None => {
+            let files = settings.selection.files(&settings.source)?;
+            let progress = files.progress();
+            return Ok((Sources::files(files), Some(progress)));
+        }
+    };
+    match settings.live()? {
+        Some(stream) => Ok((sources.live(stream), None)),
+        None => Ok((sources, None)),
+    }
+}
+
+/// A pipeline's cursor gives no coverage. If the database has only such, the run starts where the
+/// newest of them did, rather than leave a hole by starting at the tip.
+async fn go_on_from_a_pipeline(job: &mut Job<'_>, settings: &Settings) -> anyhow::Result<()> {
+    let mut store = job.store.clone();
+    let opened = job.stopped.run_until_cancelled(job.indexer.create_tables(&mut store)).await;
+    if opened.transpose()?.is_none_or(|held| !held.cursors().is_empty()) {
+        return Ok(());
+    }
+    let mut cursors = store.cursors()?;
+    cursors.retain(|cursor| {
+        let is_named = settings.crawl.cursor.as_ref().is_none_or(|name| cursor.name == *name);
+        is_named && settings.selection.to_slot.is_none_or(|slot| cursor.first_slot <= slot)
+    });
+    if let Some(newest) = cursors.iter().max_by_key(|cursor| cursor.last_slot) {
+        job.indexer = job.indexer.clone().from_slot(newest.first_slot);
+    }
+    Ok(())
+}
+
+/// Returns only if it fails.
+async fn build_indexes_at_the_tip(job: &Job<'_>, handle: &IndexerHandle) -> anyhow::Result<Report> {
+    let slots_behind = || {
+        let progress = handle.progress()?;
+        Some(progress.chain_tip?.saturating_sub(progress.slot))
+    };
+    while slots_behind().is_none_or(|slots| slots > CAUGHT_UP_SLOTS) {
+        tokio::time::sleep(LOOK_EVERY).await;
+    }
+    job.build_indexes().await?;
+    std::future::pending().await
+}

@@ -1,0 +1,41 @@
+//! `carbon worker`.
+
+use std::io::{self, Write};
+
+use carbon_core::metrics::MetricsExporter;
+use carbon_nats::Worker;
+
+use crate::{
+    settings::{
+        flags::Flags,
+        job::Job,
+        shared::{Settings, hide},
+    },
+    terminal::{errors::plain, report::count},
+};
+
+/// Store the shards of a backfill, one at a time, until stopped
+#[derive(clap::Args)]
+#[command(after_help = "Example:
+  carbon worker --idl pumpfun.json --source $RPC_URL --db $POSTGRES_URL --queue nats://queue")]
+#[command(mut_args = hide(
+    "keep_days reindex from_slot to_slot index by_address trust_node commitment cursor live live_token accounts snapshot_every \
+     shard_slots shard_timeout keep_hours replicas"
+))]
+pub(crate) struct Args {
+    #[command(flatten)]
+    settings: Flags<Settings>,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let settings = &args.settings.with_config()?;
+    let servers = settings.nats.servers()?;
+    let rpc = settings.proving_node("worker")?;
+    let decoder = settings.decoder(Some(&rpc)).await?;
+    let job = Job::new(settings, decoder, settings.crawl.sources(rpc))?;
+    // This keeps the server up between shards.
+    job.exporter.iter().try_for_each(|it| it.clone().initialize()).map_err(plain)?;
+    let worker = Worker::new(servers, settings.db(), job.fingerprint());
+    let finished = count(job.indexer.work_on_shards(&worker).await?, "shard");
+    Ok(writeln!(io::stdout(), "Stopped by a signal, after {finished}")?)
+}

@@ -1,0 +1,133 @@
+//! The indexer that the settings describe.
+
+use std::{sync::Arc, time::Duration};
+
+use carbon_core::{error::CarbonResult, pipeline::cancel_on_signal};
+use carbon_idl::Decoder;
+use carbon_indexer::{Accounts, Indexer, Sources};
+use carbon_prometheus_metrics::{PrometheusMetrics, PrometheusServerConfig};
+use carbon_rpc::Rpc;
+use carbon_store::SqlStore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    settings::{config::DEFAULT_DB, shared::Settings},
+    terminal::errors::plain,
+};
+
+const A_DAY: Duration = Duration::from_secs(86_400);
+
+/// An indexer with its database, which a signal stops.
+pub(crate) struct Job<'a> {
+    settings: &'a Settings,
+    decoder: Decoder,
+    pub(crate) indexer: Indexer,
+    pub(crate) store: SqlStore,
+    pub(crate) exporter: Option<Arc<PrometheusMetrics>>,
+    pub(crate) stopped: CancellationToken,
+}
+
+impl Settings {
+    /// Loads the IDLs. Those on chain come from `rpc`, unless another node is named.
+    pub(crate) async fn decoder(&self, rpc: Option<&Rpc>) -> anyhow::Result<Decoder> {
+        self.selection.decoder(self.connection.node(rpc)?.as_ref()).await
+    }
+
+    pub(crate) fn db(&self) -> &std::path::Path {
+        self.db.as_deref().unwrap_or(DEFAULT_DB.as_ref())
+    }
+}
+
+impl<'a> Job<'a> {
+    pub(crate) fn new(
+        settings: &'a Settings,
+        decoder: Decoder,
+        sources: Sources,
+    ) -> anyhow::Result<Self> {
+        let Settings { selection, crawl, .. } = settings;
+        let store = SqlStore::new(settings.db());
+        let mut indexer = Indexer::new(sources).programs(&decoder);
+        selection.slots()?;
+        if let Some(slot) = selection.from_slot {
+            indexer = indexer.from_slot(slot);
+        }
+        if let Some(slot) = selection.to_slot {
+            indexer = indexer.to_slot(slot);
+        }
+        if selection.include_failed == Some(true) {
+            indexer = indexer.include_failed();
+        }
+        for table in &settings.only {
+            indexer = indexer.only(table);
+        }
+        if settings.reindex == Some(true) {
+            indexer = indexer.reindex();
+        }
+        if let Some(days) = settings.keep_days {
+            indexer = indexer.keep(A_DAY * days.get());
+        }
+        if let Some(name) = &crawl.cursor {
+            indexer = indexer.cursor(name);
+        }
+        if crawl.accounts == Some(true) {
+            let mut accounts = Accounts::new(decoder.clone(), &store);
+            if let Some(seconds) = crawl.snapshot_every {
+                accounts = accounts.snapshot_every(Duration::from_secs(seconds.get().into()));
+            }
+            indexer = indexer.accounts(accounts);
+        }
+        let server =
+            |address| PrometheusServerConfig::new().listen_addr(address).enable_cors(false);
+        let exporter =
+            settings.metrics.map(|it| Arc::new(PrometheusMetrics::with_server(server(it))));
+        if let Some(exporter) = &exporter {
+            indexer = indexer.metrics(exporter.clone());
+        }
+        let stopped = indexer.handle().stop_token().clone();
+        cancel_on_signal(&stopped).map_err(plain)?;
+        Ok(Self { settings, decoder, indexer, store, exporter, stopped })
+    }
+
+    /// What decides the rows. A backfill and its workers must agree on it.
+    pub(crate) fn fingerprint(&self) -> String {
+        let mut fingerprint = format!("IDLs {}", self.decoder.digest());
+        if self.settings.selection.include_failed == Some(true) {
+            fingerprint += " and --include-failed";
+        }
+        for table in std::collections::BTreeSet::from_iter(&self.settings.only) {
+            fingerprint += &format!(" and --only {table}");
+        }
+        fingerprint
+    }
+
+    /// The store must be open.
+    pub(crate) async fn build_indexes(&self) -> anyhow::Result<()> {
+        for index in &self.settings.index {
+            self.unless_stopped(self.store.build_index(index)).await?;
+        }
+        Ok(())
+    }
+
+    /// A misspelt index should not wait for the end of a backfill to be noticed.
+    pub(crate) async fn check_indexes(&self) -> anyhow::Result<()> {
+        if self.settings.index.is_empty() {
+            return Ok(());
+        }
+        self.unless_stopped(async {
+            Ok(self.indexer.create_tables(&mut self.store.clone()).await?)
+        })
+        .await?;
+        for index in &self.settings.index {
+            self.unless_stopped(self.store.check_index(index)).await?;
+        }
+        Ok(())
+    }
+
+    /// Does `work`, but drops it or leaves it out once a signal has come.
+    async fn unless_stopped(
+        &self,
+        work: impl Future<Output = CarbonResult<impl Sized>>,
+    ) -> anyhow::Result<()> {
+        self.stopped.run_until_cancelled(work).await.transpose().map(drop).map_err(plain)
+    }
+}

@@ -1,0 +1,12 @@
+//! The flags and config keys that commands share, and the library's settings that they stand for.
+
+pub(crate) mod config;
+pub(crate) mod connection;
+pub(crate) mod crawl;
+pub(crate) mod flags;
+pub(crate) mod job;
+pub(crate) mod queue;
+pub(crate) mod selection;
+pub(crate) mod shared;
+pub(crate) mod typed_decoder;
+pub(crate) mod values;

@@ -1,0 +1,123 @@
+//! Turning blocks into rows, as many at once as there are cores.
+
+use std::{
+    num::NonZero,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use carbon_core::{
+    checkpoint::Checkpoint,
+    error::{CarbonResult, Error},
+    interest::{Interest, Wanted},
+    pipeline::{BlockHandler, SharedBlock},
+};
+use carbon_table::{DatasetError, PreparedBlock, PreparedTransaction, Row, Rows};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use super::{committer::Task, pending::Extracted};
+use crate::{error::IndexError, wanted::WantedDataset};
+
+/// Starts the work on each block, and queues it for the committer.
+pub(crate) struct Extractor {
+    readers: Arc<[Reader]>,
+    checkpoint: Checkpoint,
+    cores: Arc<Semaphore>,
+    tasks: mpsc::Sender<Task>,
+}
+
+/// A dataset, with what is asked of it for every block worked out once.
+struct Reader {
+    wanted: WantedDataset,
+    interest: Interest,
+    /// For each of its tables, whether that is kept.
+    is_kept: Vec<bool>,
+}
+
+impl Extractor {
+    pub(crate) fn new(
+        datasets: &[WantedDataset],
+        checkpoint: Checkpoint,
+        tasks: mpsc::Sender<Task>,
+    ) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let readers = datasets.iter().map(Reader::new).collect();
+        Self { readers, checkpoint, cores: Semaphore::new(cores).into(), tasks }
+    }
+
+    async fn queue(&self, task: Task) -> CarbonResult<()> {
+        self.tasks.send(task).await.map_err(Error::receiver_closed)
+    }
+}
+
+#[async_trait]
+impl BlockHandler for Extractor {
+    fn interest(&self) -> Interest {
+        let nothing =
+            Interest::all().with_programs([]).with_failed(Wanted::No).with_votes(Wanted::No);
+        let united = self.readers.iter().map(|it| it.interest.clone()).reduce(|a, b| a.unite(&b));
+        // Coverage is of whole ranges, so no source may leave out a slot.
+        united.unwrap_or(nothing).with_slots(0..=u64::MAX)
+    }
+
+    fn checkpoint(&self) -> Checkpoint {
+        self.checkpoint.clone()
+    }
+
+    async fn apply(&mut self, block: SharedBlock) -> CarbonResult<()> {
+        let core = Arc::clone(&self.cores).acquire_owned().await.expect("nothing closes it");
+        let readers = Arc::clone(&self.readers);
+        let work = tokio::task::spawn_blocking(move || {
+            let _core = core;
+            let rows = block.read(|| extract(&readers, &block))?;
+            Ok(Extracted::new(block, rows))
+        });
+        self.queue(Task::Add(work)).await
+    }
+
+    async fn undo(&mut self, checkpoint: &Checkpoint) -> CarbonResult<()> {
+        self.queue(Task::Undo(checkpoint.clone())).await?;
+        self.flush().await
+    }
+
+    async fn flush(&mut self) -> CarbonResult<()> {
+        let (done, is_done) = oneshot::channel();
+        self.queue(Task::Flush(done)).await?;
+        is_done.await.map_err(|_| Error::Custom("the committer has stopped".into()))
+    }
+}
+
+/// For each reader, its rows, each after the position of its table.
+fn extract(readers: &[Reader], block: &SharedBlock) -> Result<Vec<Vec<(usize, Row)>>, IndexError> {
+    let transactions = Vec::from_iter(block.transactions.iter().map(PreparedTransaction::new));
+    let slot = block.slot;
+    let read = |reader: &Reader| {
+        let block =
+            PreparedBlock::new(slot, block.details.as_ref(), &transactions, &reader.interest);
+        reader.rows(&block).map_err(|cause| IndexError::Dataset {
+            dataset: reader.wanted.id.shown().to_owned(),
+            slot,
+            cause,
+        })
+    };
+    readers.iter().map(read).collect()
+}
+
+impl Reader {
+    fn new(wanted: &WantedDataset) -> Self {
+        let is_kept = wanted.tables.iter().map(|it| wanted.scope.tables.contains(&it.identity));
+        Self { wanted: wanted.clone(), interest: wanted.interest(), is_kept: is_kept.collect() }
+    }
+
+    fn rows(&self, block: &PreparedBlock) -> Result<Vec<(usize, Row)>, DatasetError> {
+        let dataset = &self.wanted.dataset;
+        let mut rows = Rows::new(block.slot, dataset.tables());
+        // The panic hook has logged its message.
+        catch_unwind(AssertUnwindSafe(|| dataset.extract(block, &mut rows)))
+            .map_err(|_| "it panicked")??;
+        let mut rows = rows.into_rows();
+        rows.retain(|&(table, _)| self.is_kept.get(table) == Some(&true));
+        Ok(rows)
+    }
+}

@@ -1,0 +1,295 @@
+//! One page of a table: filters, an order, and a place to go on from.
+
+use std::sync::Arc;
+
+use carbon_table::{Cell, ColumnType};
+
+use crate::{
+    db::{Db, Dialect, Sql, quoted},
+    error::Cause,
+    schema::catalog::{ColumnInfo, TableInfo},
+};
+
+/// A query. Rows come in the order of one column, if given, and then of the key. Nulls are highest.
+#[derive(Debug, Clone)]
+pub struct Select {
+    table: Arc<TableInfo>,
+    filters: Vec<(String, Comparison)>,
+    order_by: Option<String>,
+    is_descending: bool,
+    after: Option<String>,
+    limit: usize,
+    only: Option<Vec<String>>,
+    max_bytes: usize,
+}
+
+/// What a column's value must be.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each is the SQL operator of its name")]
+pub enum Comparison {
+    Eq(Cell),
+    Ne(Cell),
+    Gt(Cell),
+    Gte(Cell),
+    Lt(Cell),
+    Lte(Cell),
+    In(Vec<Cell>),
+    IsNull(bool),
+}
+
+/// Some rows.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Page {
+    /// Each has a cell for each of the table's columns.
+    pub rows: Vec<Vec<Cell>>,
+    /// What to give [`Select::after`], if there are more.
+    pub next: Option<String>,
+}
+
+/// Rows with a null in the ordering column are read apart from the others. One statement for both
+/// could not use an index.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Part {
+    /// The order is the key's, so there are no nulls.
+    All,
+    Values,
+    Nulls,
+}
+
+/// Values go only into parameters, and names come only from the catalog.
+struct Params(&'static Dialect, Vec<Cell>);
+
+impl Params {
+    fn add(&mut self, cell: &Cell, column: &ColumnInfo) -> String {
+        self.1.push((self.0.for_column)(cell.clone(), column.ty));
+        format!("${}", self.1.len())
+    }
+}
+
+impl Select {
+    /// The first `limit` rows of `table`.
+    pub fn new(table: Arc<TableInfo>, limit: usize) -> Self {
+        Self {
+            table,
+            filters: Vec::new(),
+            order_by: None,
+            is_descending: false,
+            after: None,
+            limit: limit.clamp(1, 1 << 30),
+            only: None,
+            max_bytes: usize::MAX,
+        }
+    }
+
+    /// Takes only the rows whose `column` meets `comparison`.
+    #[must_use]
+    pub fn filter(mut self, column: &str, comparison: Comparison) -> Self {
+        self.filters.push((column.into(), comparison));
+        self
+    }
+
+    /// Orders by `column` first.
+    #[must_use]
+    pub fn order_by(self, column: &str) -> Self {
+        Self { order_by: Some(column.into()), ..self }
+    }
+
+    /// Reverses the order.
+    #[must_use]
+    pub fn descending(self) -> Self {
+        Self { is_descending: true, ..self }
+    }
+
+    /// Goes on after a page of the same query.
+    #[must_use]
+    pub fn after(self, next: &str) -> Self {
+        Self { after: Some(next.into()), ..self }
+    }
+
+    /// Reads only these columns and those of the order. The others' cells are null.
+    #[must_use]
+    pub fn only(self, columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { only: Some(columns.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Fails as soon as the rows take more memory than this.
+    #[must_use]
+    pub fn max_bytes(self, max_bytes: usize) -> Self {
+        Self { max_bytes, ..self }
+    }
+
+    pub(super) fn run(&self, db: &mut dyn Db) -> Result<Page, Cause> {
+        let mut rows = Vec::new();
+        let mut bytes = 0;
+        for Sql { text, params } in self.statements(db.dialect())? {
+            // One more than the page shows whether another follows.
+            let wanted = self.limit + 1 - rows.len();
+            if wanted == 0 {
+                break;
+            }
+            db.for_each_row(&format!("{text} LIMIT {wanted}"), &params, &mut |row| {
+                bytes += if rows.len() < self.limit { memory_of(&row) } else { 0 };
+                if bytes > self.max_bytes {
+                    let cause =
+                        "the rows are over the limit of bytes; ask for fewer rows or columns";
+                    return Err(Cause::Refused(cause.into()));
+                }
+                rows.push(row);
+                Ok(())
+            })?;
+        }
+        let has_more = rows.drain(self.limit.min(rows.len())..).count() > 0;
+        for (cell, column) in
+            rows.iter_mut().flat_map(|row| row.iter_mut().zip(&self.table.columns))
+        {
+            if let (Cell::Text(padded), ColumnType::Decimal(_)) = (&cell, column.ty) {
+                *cell = Cell::parse_integer(padded).unwrap_or(Cell::Null);
+            }
+        }
+        let order = self.order()?;
+        let place = |last: &Vec<Cell>| {
+            serde_json::to_vec(&order.iter().map(|&at| &last[at]).collect::<Vec<_>>())
+        };
+        let next = rows.last().filter(|_| has_more).map(place).transpose()?.map(hex::encode);
+        Ok(Page { rows, next })
+    }
+
+    pub(super) fn explain(&self, db: &mut dyn Db) -> Result<String, Cause> {
+        let mut steps = Vec::new();
+        for Sql { text, params } in self.statements(db.dialect())? {
+            let explain = format!("{} {text} LIMIT {}", db.dialect().explain, self.limit + 1);
+            steps
+                .extend(db.query(&explain, &params)?.into_iter().filter_map(|mut step| step.pop()));
+        }
+        Ok(steps.iter().map(Cell::as_str).collect::<Vec<_>>().join("\n"))
+    }
+
+    fn position(&self, name: &str) -> Result<usize, Cause> {
+        let position = self.table.columns.iter().position(|column| column.name == name);
+        position
+            .ok_or_else(|| Cause::Refused(format!("{} has no column {name:?}", self.table.name)))
+    }
+
+    /// The positions of the columns to order by. If there are more than the key's, the first may be null.
+    fn order(&self) -> Result<Vec<usize>, Cause> {
+        let first = self
+            .order_by
+            .as_deref()
+            .map(|name| self.position(name))
+            .transpose()?
+            .filter(|&at| at > 0);
+        Ok(first.into_iter().chain(0..self.table.key_length).collect())
+    }
+
+    /// The statements to run in turn until the page is full, each without its `LIMIT`.
+    fn statements(&self, dialect: &'static Dialect) -> Result<Vec<Sql>, Cause> {
+        let order = self.order()?;
+        let parts: &[Part] = match (order.len() > self.table.key_length, self.is_descending) {
+            (false, _) => &[Part::All],
+            (true, false) => &[Part::Values, Part::Nulls],
+            (true, true) => &[Part::Nulls, Part::Values],
+        };
+        let mut place = self.place(order.len())?;
+        let part_of_the_place = place.as_ref().map(|place| match (parts, place.first()) {
+            ([Part::All], _) => Part::All,
+            (_, Some(Cell::Null)) => Part::Nulls,
+            _ => Part::Values,
+        });
+        let is_read_already = |part: &&Part| part_of_the_place.is_some_and(|it| it != **part);
+        let remaining = parts.iter().skip_while(is_read_already);
+        remaining.map(|&part| self.statement(dialect, part, place.take())).collect()
+    }
+
+    /// The ordering values of the last page's last row.
+    fn place(&self, length: usize) -> Result<Option<Vec<Cell>>, Cause> {
+        let Some(after) = &self.after else { return Ok(None) };
+        let json = hex::decode(after).unwrap_or_default();
+        match serde_json::from_slice::<Vec<Cell>>(&json) {
+            Ok(place) if place.len() == length && length > 0 => Ok(Some(place)),
+            _ => Err(Cause::Refused("`after` is not from a page of this query".into())),
+        }
+    }
+
+    fn statement(
+        &self,
+        dialect: &'static Dialect,
+        part: Part,
+        mut after: Option<Vec<Cell>>,
+    ) -> Result<Sql, Cause> {
+        let mut params = Params(dialect, Vec::new());
+        let mut conditions = self.conditions(&mut params)?;
+        let mut order: Vec<_> =
+            self.order()?.into_iter().map(|at| &self.table.columns[at]).collect();
+        let selected = self.table.columns.iter().map(|column| {
+            let is_wanted = self.only.as_ref().is_none_or(|only| only.contains(&column.name));
+            if is_wanted || order.contains(&column) { quoted(&column.name) } else { "NULL".into() }
+        });
+        let selected = Vec::from_iter(selected).join(", ");
+        if part == Part::Nulls {
+            conditions.push(format!("{} IS NULL", quoted(&order.remove(0).name)));
+            after = after.map(|place| place[1..].to_vec());
+        }
+        let names: Vec<_> = order.iter().map(|column| quoted(&column.name)).collect();
+        let (way, beyond) = if self.is_descending { ("DESC", "<") } else { ("ASC", ">") };
+        let place = after.map(|place| {
+            let values = place.iter().zip(&order).map(|(cell, column)| params.add(cell, column));
+            Vec::from_iter(values)
+        });
+        if part == Part::Values {
+            // SQLite takes no hint on a comparison of several columns.
+            let start = match &place {
+                Some(values) => format!("{beyond}= {}", values[0]),
+                None => "IS NOT NULL".into(),
+            };
+            conditions.push(format!("{}({} {start})", dialect.few_are_read, names[0]));
+        }
+        if let Some(values) = place {
+            conditions.push(format!("({}) {beyond} ({})", names.join(", "), values.join(", ")));
+        }
+        let text = format!(
+            "SELECT {selected} FROM {} WHERE {} ORDER BY {}",
+            quoted(&self.table.read_from),
+            conditions.join(" AND "),
+            Vec::from_iter(names.iter().map(|name| format!("{name} {way}"))).join(", "),
+        );
+        Ok(Sql { text, params: params.1 })
+    }
+
+    fn conditions(&self, params: &mut Params) -> Result<Vec<String>, Cause> {
+        let mut conditions = vec!["TRUE".to_owned()];
+        for (name, comparison) in &self.filters {
+            let column = &self.table.columns[self.position(name)?];
+            let mut add = |cell| params.add(cell, column);
+            let test = match comparison {
+                Comparison::Eq(cell) => format!("= {}", add(cell)),
+                Comparison::Ne(cell) => format!("<> {}", add(cell)),
+                Comparison::Gt(cell) => format!("> {}", add(cell)),
+                Comparison::Gte(cell) => format!(">= {}", add(cell)),
+                Comparison::Lt(cell) => format!("< {}", add(cell)),
+                Comparison::Lte(cell) => format!("<= {}", add(cell)),
+                Comparison::In(cells) if cells.is_empty() => "IN (NULL)".into(),
+                Comparison::In(cells) => {
+                    format!("IN ({})", cells.iter().map(add).collect::<Vec<_>>().join(", "))
+                }
+                Comparison::IsNull(is_null) => {
+                    format!("IS {}NULL", if *is_null { "" } else { "NOT " })
+                }
+            };
+            conditions.push(format!("{} {test}", quoted(&column.name)));
+        }
+        Ok(conditions)
+    }
+}
+
+impl Page {
+    /// The memory that its rows take, as [`Select::max_bytes`] counts it.
+    pub fn bytes(&self) -> usize {
+        self.rows.iter().map(|row| memory_of(row)).sum()
+    }
+}
+
+fn memory_of(row: &[Cell]) -> usize {
+    size_of_val(row) + row.iter().map(Cell::bytes).sum::<usize>()
+}

@@ -1,0 +1,179 @@
+//! What a database holds.
+
+use std::collections::BTreeMap;
+
+use carbon_table::{Slots, coverage::Proof};
+use serde::Serialize;
+
+use crate::counts::RowCounts;
+
+/// The ranges, rows and undecoded counts of one database.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The version of its format.
+    pub format: u32,
+    /// What is held of each dataset that an indexer has written.
+    pub datasets: Vec<DatasetStatus>,
+    /// The named ranges that indexers and pipelines have read, each for the programs that it lists.
+    pub cursors: Vec<CursorStatus>,
+    /// The slots between those ranges that none of them holds. Some may have been skipped.
+    pub holes: Vec<SlotRun>,
+    /// The slots read from files and other unlinked sources. Nothing is known of those between.
+    pub loose_slots: Vec<SlotRun>,
+    /// The rows of every table that the store made.
+    pub tables: BTreeMap<String, RowCounts>,
+    /// The undecoded rows, most frequent kind first.
+    pub undecoded: Vec<UndecodedCount>,
+    /// The programs whose accounts are kept, by address.
+    pub accounts: BTreeMap<String, AccountsStatus>,
+}
+
+/// What is held of one dataset.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct DatasetStatus {
+    /// Its name, which for a program is the address.
+    pub name: String,
+    /// What people call it.
+    pub title: String,
+    /// The ranges, in order.
+    pub ranges: Vec<RangeStatus>,
+    /// The slots that it lacks, from the first that any dataset holds to the last.
+    pub holes: Vec<SlotRun>,
+}
+
+/// Consecutive slots that one dataset holds in one way.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct RangeStatus {
+    /// The first.
+    pub first_slot: u64,
+    /// The last.
+    pub last_slot: u64,
+    /// Why no row is missing.
+    pub proof: Proof,
+    /// Whether its blocks are final.
+    pub is_final: bool,
+    /// The version of the dataset that read it, if one is known to have read all of it.
+    pub version: Option<String>,
+    /// Whether failed transactions were read too.
+    pub includes_failed: bool,
+    /// If only some tables were asked for, their names.
+    pub only_tables: Option<Vec<String>>,
+    /// The tables whose rows were dropped since.
+    pub dropped_tables: Vec<String>,
+}
+
+/// A range or a hole of one dataset, in words.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StatusLine {
+    /// The first slot.
+    pub first_slot: u64,
+    /// The last.
+    pub last_slot: u64,
+    /// What is held there, and on what proof.
+    pub state: String,
+    /// Whether nothing is.
+    pub is_hole: bool,
+}
+
+impl DatasetStatus {
+    /// Its ranges and its holes, in the order of their slots.
+    pub fn lines(&self) -> Vec<StatusLine> {
+        let mut lines = Vec::new();
+        for range @ &RangeStatus { first_slot, last_slot, .. } in &self.ranges {
+            lines.push(StatusLine { first_slot, last_slot, state: state(range), is_hole: false });
+        }
+        for &SlotRun { first_slot, last_slot } in &self.holes {
+            let state = "not held".into();
+            lines.push(StatusLine { first_slot, last_slot, state, is_hole: true });
+        }
+        lines.sort_by_key(|line| line.first_slot);
+        lines
+    }
+}
+
+fn state(range: &RangeStatus) -> String {
+    let held = match (&range.only_tables, &range.dropped_tables[..]) {
+        (Some(tables), _) => format!("only {}", tables.join(", ")),
+        (None, []) => "complete".into(),
+        (None, tables) => format!("all but the dropped {}", tables.join(", ")),
+    };
+    let mut state = match range.proof {
+        Proof::Proven => format!("{held}, proven by hashes"),
+        Proof::Trusted => format!("{held} on the node's word"),
+        Proof::Pruned => "pruned".into(),
+        _ => "from files, with nothing proven".into(),
+    };
+    if range.includes_failed {
+        state += ", with failed transactions";
+    }
+    if !range.is_final {
+        state += ", not yet final";
+    }
+    state
+}
+
+impl From<Slots> for SlotRun {
+    fn from(slots: Slots) -> Self {
+        Self { first_slot: slots.first, last_slot: slots.last }
+    }
+}
+
+/// How fresh one program's account tables are.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct AccountsStatus {
+    /// The slot of the last snapshot.
+    pub snapshot_slot: Option<u64>,
+    /// If they are stale, the slot up to which writes were missed. A snapshot of it will mend them.
+    pub stale_up_to: Option<u64>,
+}
+
+/// How far one cursor has come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct CursorStatus {
+    /// Its name.
+    pub name: String,
+    /// The first slot of its range.
+    pub first_slot: u64,
+    /// Its newest block, or a later slot that is known to have been skipped.
+    pub last_slot: u64,
+    /// Its last slot that is final.
+    pub finalized_slot: Option<u64>,
+    /// Whether parent hashes prove the range complete, rather than the node's word.
+    pub proven: bool,
+    /// The programs that it is for, or `*` for all.
+    pub programs: Vec<String>,
+    /// How many slots it was behind the tip at its last commit, if its source knew.
+    pub lag: Option<u64>,
+    /// The Unix time of that commit.
+    pub committed_at: Option<u64>,
+}
+
+/// Consecutive slots, both ends included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SlotRun {
+    /// The first.
+    pub first_slot: u64,
+    /// The last.
+    pub last_slot: u64,
+}
+
+/// The undecoded rows of one kind.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct UndecodedCount {
+    /// The program's address.
+    pub program: String,
+    /// The instruction or event that the discriminator names, if any.
+    pub name: Option<String>,
+    /// Why they are undecoded.
+    pub reason: String,
+    /// How many there are.
+    pub rows: u64,
+}

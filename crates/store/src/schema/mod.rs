@@ -1,0 +1,7 @@
+//! Which tables and columns exist, and what they are named.
+
+pub(crate) mod bind;
+pub(crate) mod catalog;
+pub(crate) mod format;
+pub(crate) mod indexes;
+pub(crate) mod names;

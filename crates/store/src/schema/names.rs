@@ -1,0 +1,68 @@
+//! Giving tables and columns names that are safe, distinct and stable.
+//!
+//! A database records the name that each identity got, so a name never changes its meaning.
+
+use std::collections::{HashMap, HashSet};
+
+use carbon_table::Column;
+use sha2::{Digest, Sha256};
+
+/// PostgreSQL's limit, kept everywhere so that all stores agree.
+const MAX_NAME_BYTES: usize = 63;
+const HASH_BYTES: usize = 4;
+
+/// The names in use within one database, or within one table.
+#[derive(Debug, Default)]
+pub(crate) struct Names {
+    by_identity: HashMap<String, String>,
+    taken: HashSet<String>,
+}
+
+impl Names {
+    /// Notes a name that exists, and what it holds if it is ours.
+    pub(crate) fn insert(&mut self, identity: Option<String>, name: String) {
+        self.taken.insert(name.to_lowercase());
+        self.by_identity.extend(identity.map(|identity| (identity, name)));
+    }
+
+    pub(crate) fn get(&self, identity: &str) -> Option<&str> {
+        self.by_identity.get(identity).map(String::as_str)
+    }
+
+    /// The names that have an identity.
+    pub(crate) fn ours(&self) -> impl Iterator<Item = &str> {
+        self.by_identity.values().map(String::as_str)
+    }
+
+    pub(crate) fn is_taken(&self, name: &str) -> bool {
+        self.taken.contains(name)
+    }
+
+    /// Names `identity`: `wanted`, else with `suffix`, else cut to fit a hash of the identity.
+    pub(crate) fn assign(&mut self, identity: &str, wanted: &str, suffix: Option<&str>) -> String {
+        let hash = hex::encode(&Sha256::digest(identity)[..HASH_BYTES]);
+        let stem = &wanted[..wanted.floor_char_boundary(MAX_NAME_BYTES - 1 - hash.len())];
+        let name = [Some(wanted.to_owned()), suffix.map(|suffix| format!("{wanted}_{suffix}"))]
+            .into_iter()
+            .flatten()
+            .find(|name| name.len() <= MAX_NAME_BYTES && !self.taken.contains(name))
+            .unwrap_or_else(|| format!("{stem}_{hash}"));
+        self.insert(Some(identity.to_owned()), name.clone());
+        name
+    }
+
+    /// Names those of `columns` that have no name yet, and returns them in their own order.
+    pub(crate) fn assign_columns<'a>(
+        &mut self,
+        columns: &'a [Column],
+    ) -> Vec<(&'a Column, String)> {
+        let new = columns.iter().enumerate().filter(|(_, c)| self.get(&c.identity).is_none());
+        let mut new: Vec<_> = new.collect();
+        new.sort_by_key(|(_, column)| column.suffix.is_some());
+        let mut named: Vec<_> = (new.into_iter())
+            .map(|(at, c)| (at, c, self.assign(&c.identity, &c.name, c.suffix)))
+            .collect();
+        named.sort_by_key(|(at, ..)| *at);
+        named.into_iter().map(|(_, column, name)| (column, name)).collect()
+    }
+}
