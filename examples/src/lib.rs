@@ -5,6 +5,10 @@
 mod concepts {}
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/indexer.md")]
+mod indexer {}
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/lifecycle.md")]
 mod lifecycle {}
 

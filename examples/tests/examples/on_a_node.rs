@@ -139,14 +139,7 @@ async fn pool_volume(db: TestDatabase) {
             store.cursors().is_ok_and(|all| all.iter().any(|cursor| cursor.last_slot == slot))
         });
         assert!(reached);
-        let sql = "SELECT CAST(total AS TEXT) FROM volume";
-        let sqlite = || {
-            rusqlite::Connection::open(&target)
-                .unwrap()
-                .query_row(sql, [], |row| row.get(0))
-                .unwrap()
-        };
-        if target.contains("://") { db.psql(sql) } else { sqlite() }
+        db.lines("SELECT CAST(total AS TEXT) FROM volume").concat()
     };
     node.finalize(1);
     [(1, 1), (2, 20), (3, 300)].into_iter().for_each(|(slot, amount)| swap(slot, amount));
@@ -163,7 +156,66 @@ async fn pool_volume(db: TestDatabase) {
     assert_eq!(total_at(5), "50001");
 }
 
-carbon_test_utils::in_both_stores!(pool_volume);
+/// Kills the example while it holds a block that then loses, and forks again under the next run.
+/// `stored_slots` gives the slot of each of its rows, in order, once there is a place for them.
+fn check_kills_and_forks(
+    node: &MockNode,
+    start: impl Fn() -> Example,
+    stored_slots: impl Fn() -> Option<Vec<u64>>,
+) {
+    let swap = |slot| node.produce(slot, [transaction(slot, 0, [sample::swap("pool", 1, None)])]);
+    let comes_to_hold = |expected: &[u64]| {
+        let has_the_last = || stored_slots().is_some_and(|slots| slots.last() == expected.last());
+        for _ in (0..3_000).take_while(|_| !has_the_last()) {
+            std::thread::sleep(std::time::Duration::from_millis(20));
+        }
+        assert_eq!(stored_slots().unwrap(), expected);
+    };
+    node.finalize(1);
+    (1..=3).for_each(swap);
+    let killed = start();
+    comes_to_hold(&[1, 2, 3]);
+    drop(killed);
+
+    node.fork_at(2);
+    swap(4);
+    let _running = start();
+    comes_to_hold(&[1, 2, 4]);
+    node.fork_at(1);
+    swap(5);
+    comes_to_hold(&[1, 5]);
+}
+
+async fn own_dataset(db: TestDatabase) {
+    let node = MockNode::start();
+    let target = db.target();
+    let start = || Example::start(env!("CARGO_BIN_EXE_own-dataset"), &[&node.url(), "1", &target]);
+    check_kills_and_forks(&node, start, || {
+        carbon_store::SqlStore::status(&target).ok()?.tables.get("fees")?;
+        let slots = db.lines("SELECT slot FROM fees WHERE lamports = 5000 ORDER BY slot");
+        Some(slots.iter().map(|slot| slot.parse().unwrap()).collect())
+    });
+}
+
+carbon_test_utils::in_both_stores!(pool_volume, own_dataset);
+
+#[test]
+fn own_sink() {
+    let node = MockNode::start();
+    let folder = tempfile::tempdir().unwrap();
+    let idl = concat!(env!("CARGO_MANIFEST_DIR"), "/sample/sample_dex.json");
+    let start = || {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_own-sink"));
+        Example::of(command.args([idl, &node.url(), "1"]).current_dir(&folder))
+    };
+    check_kills_and_forks(&node, start, || {
+        let saved = std::fs::read(folder.path().join("index.json")).ok()?;
+        let saved: serde_json::Value = serde_json::from_slice(&saved).unwrap();
+        let rows = saved["rows"].as_object().unwrap().values();
+        let swaps = rows.filter(|row| row["table"] == "sample_dex_ix_swap");
+        Some(swaps.map(|row| row["slot"].as_u64().unwrap()).collect())
+    });
+}
 
 mod nats {
     use carbon_test_utils::TestNats;
