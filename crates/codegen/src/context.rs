@@ -8,7 +8,7 @@ use carbon_idl::model::{
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 
-use crate::{CodegenError, Docs, accounts, definitions, events, instructions, names::Scope, text};
+use crate::{CodegenError, Docs, names::Scope, text};
 
 /// The standard library derives nothing for longer tuples.
 const MAX_TUPLE: usize = 12;
@@ -105,20 +105,6 @@ impl<'a> Context<'a> {
             types,
             may_be_empty: may_be_empty(&program.types),
         })
-    }
-
-    /// The files of its modules, within `folder`.
-    pub(crate) fn modules(&self, folder: &str) -> Vec<(String, TokenStream)> {
-        let modules = [
-            ("accounts", Some(accounts::module(self))),
-            ("events", self.has(Kind::Event).then(|| events::module(self))),
-            ("instructions", Some(instructions::module(self))),
-            ("types", self.has_types().then(|| definitions::module(self))),
-        ];
-        modules
-            .into_iter()
-            .filter_map(|(name, tokens)| Some((format!("{folder}/{name}.rs"), tokens?)))
-            .collect()
     }
 
     /// The layouts of one kind, sorted by name.

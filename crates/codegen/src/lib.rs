@@ -18,6 +18,7 @@ mod dispatch;
 mod events;
 mod instructions;
 mod manifest;
+mod modules;
 mod names;
 mod output;
 mod project;
@@ -217,10 +218,10 @@ impl Generator {
         }
 
         let root = Context::root(&newest, &name, self.docs)?;
-        let mut sources = root.modules("src");
+        let mut sources = modules::files(&root, "src");
         if let Some(history) = &history {
             let context = root.history(&history.program)?;
-            sources.extend(context.modules("src/history"));
+            sources.extend(modules::files(&context, "src/history"));
             sources.push(("src/history/mod.rs".into(), root::history(&context, &conflicts)));
         }
         if self.package.store_glue {

@@ -1,35 +1,21 @@
-//! The database as requests share it: a few connections, and what is worth remembering.
+//! The database as requests share it: a few connections, and a few turns.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc};
 
-use async_graphql::dynamic::Schema;
-use carbon_store::{
-    StoreError,
-    reader::{Reader, TableInfo},
-};
-use tokio::{
-    sync::{Mutex, Semaphore, SemaphorePermit},
-    time::Instant,
-};
+use carbon_store::{StoreError, reader::Reader};
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::{Limits, schema};
+use crate::Limits;
 
 const MAX_CONNECTIONS: usize = 8;
 /// Each may take its limit of memory, so the others wait.
 const MAX_RUNNING_REQUESTS: usize = 8;
-const CATALOG_LIFETIME: Duration = Duration::from_secs(1);
 
 pub(crate) struct Database {
     pub(crate) limits: Limits,
     reader: Arc<Reader>,
     connections: Arc<Semaphore>,
     requests: Semaphore,
-    catalog: Mutex<Option<(Instant, Arc<Catalog>)>>,
-}
-
-pub(crate) struct Catalog {
-    pub(crate) tables: Vec<Arc<TableInfo>>,
-    pub(crate) schema: Schema,
 }
 
 impl Database {
@@ -39,7 +25,6 @@ impl Database {
             reader: Reader::new(database, limits.time).into(),
             connections: Semaphore::new(MAX_CONNECTIONS).into(),
             requests: Semaphore::new(MAX_RUNNING_REQUESTS),
-            catalog: Mutex::default(),
         }
     }
 
@@ -64,21 +49,5 @@ impl Database {
             (Arc::clone(&self.reader), Arc::clone(&self.connections).acquire_owned().await);
         let task = tokio::task::spawn_blocking(move || (work(&reader), turn).0);
         task.await.map_err(|panic| panic.to_string())?.map_err(|error| error.cause_text())
-    }
-
-    pub(crate) async fn catalog(&self) -> Result<Arc<Catalog>, String> {
-        let mut held = self.catalog.lock().await;
-        if let Some((_, catalog)) = held.as_ref().filter(|it| it.0.elapsed() < CATALOG_LIFETIME) {
-            return Ok(Arc::clone(catalog));
-        }
-        let tables: Vec<_> = self.read(Reader::tables).await?.into_iter().map(Arc::new).collect();
-        let catalog = match held.take() {
-            Some((_, same)) if same.tables == tables => same,
-            _ => Arc::new(Catalog {
-                schema: schema::build(&tables, &self.limits).map_err(|it| it.to_string())?,
-                tables,
-            }),
-        };
-        Ok(Arc::clone(&held.insert((Instant::now(), catalog)).1))
     }
 }

@@ -13,6 +13,7 @@ mod budget;
 mod database;
 mod page;
 mod schema;
+mod served;
 mod size;
 mod values;
 
@@ -26,7 +27,7 @@ use axum::{
     routing::{get, post},
 };
 
-use self::{budget::Budget, database::Database};
+use self::{budget::Budget, database::Database, served::Served};
 
 const MAX_REQUEST_BYTES: usize = 64 << 10;
 
@@ -64,20 +65,21 @@ pub fn router(database: impl Into<PathBuf>, limits: Limits) -> Router {
         .route("/", get(page::show))
         .route("/graphql", post(execute))
         .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
-        .with_state(Arc::new(Database::new(database.into(), limits)))
+        .with_state(Arc::new(Served::new(Database::new(database.into(), limits))))
 }
 
 async fn execute(
-    State(database): State<Arc<Database>>,
+    State(served): State<Arc<Served>>,
     Json(mut request): Json<async_graphql::Request>,
 ) -> Json<async_graphql::Response> {
+    let database = &served.database;
     let run = async {
         let _turn = database.turn().await;
         size::check(&mut request)?;
         let budget = Budget::new(database.limits.memory);
         let request =
-            request.data(budget.clone()).data(schema::Allowance::new(Arc::clone(&database)));
-        let response = database.catalog().await?.schema.execute(request).await;
+            request.data(budget.clone()).data(schema::Allowance::new(Arc::clone(database)));
+        let response = served.catalog().await?.schema.execute(request).await;
         // What there is of a reply that went over would pass for the whole.
         budget.charge(0).map(|()| response)
     };

@@ -15,7 +15,7 @@ use carbon_store::{
 use chrono::DateTime;
 use serde::Deserialize;
 
-use crate::{database::Database, values};
+use crate::{database::Database, served::Served, values};
 
 const PERIODS: u64 = 60;
 const LATEST_ROWS: usize = 20;
@@ -27,14 +27,15 @@ pub(crate) struct Choice {
 }
 
 pub(crate) async fn show(
-    State(database): State<Arc<Database>>,
+    State(served): State<Arc<Served>>,
     Query(choice): Query<Choice>,
 ) -> impl IntoResponse {
+    let database = &served.database;
     let body = async {
         let _turn = database.turn().await;
-        let catalog = database.catalog().await?;
+        let catalog = served.catalog().await?;
         match catalog.tables.iter().find(|table| Some(&table.name) == choice.table.as_ref()) {
-            Some(table) => latest_rows(&database, table).await,
+            Some(table) => latest_rows(database, table).await,
             None => {
                 let (status, (counts, length)) = tokio::try_join!(
                     database.read(Reader::status),

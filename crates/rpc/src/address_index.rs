@@ -50,7 +50,10 @@ impl FinalRanges {
     /// As [`Rpc::call`].
     pub async fn next(&mut self) -> Result<Option<FinalRange>, RpcError> {
         let (first, end) = self.left.clone().into_inner();
-        while first <= end {
+        if first > end {
+            return Ok(None);
+        }
+        loop {
             let tip = self.rpc.slot(CommitmentConfig::finalized()).await?;
             SourceMonitor::current().saw_tip(tip);
             let last = tip.min(end);
@@ -62,7 +65,6 @@ impl FinalRanges {
                 return Ok(Some(FinalRange { slots: first..=last, tip }));
             }
         }
-        Ok(None)
     }
 }
 

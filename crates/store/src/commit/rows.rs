@@ -6,7 +6,6 @@ use carbon_datasets::UNDECODED;
 use carbon_table::{Cell, Row, Slots};
 
 use crate::{
-    commit::writer::StagedRow,
     counts::Tally,
     db::{self, Bound, Db, Sql, list, quoted, texts},
     error::Cause,
@@ -46,19 +45,17 @@ pub(crate) fn write<'a>(
     Ok(tally)
 }
 
-/// Removes the undecoded rows, in the slots of `rows`, that another IDL has decoded.
+/// Removes the undecoded rows, from the first of `slots` to the last, that another IDL has decoded.
 pub(crate) fn drop_superseded(
     db: &mut dyn Db,
     tables: &[Bound],
-    rows: &[StagedRow],
+    slots: impl Iterator<Item = u64>,
 ) -> Result<(), Cause> {
-    let slots = rows.iter().map(|staged| staged.row.slot);
-    let slots = slots
-        .clone()
-        .min()
-        .zip(slots.max())
-        .filter(|_| tables.iter().any(|it| it.name == UNDECODED));
-    let Some(slots) = slots.map(|(first, last)| [first.into(), last.into()]) else { return Ok(()) };
+    let Some(slots) = slots.map(Slots::one).reduce(Slots::hull) else { return Ok(()) };
+    if tables.iter().all(|table| table.name != UNDECODED) {
+        return Ok(());
+    }
+    let slots = [slots.first.into(), slots.last.into()];
     let suspects = format!(
         "SELECT name FROM carbon_tables WHERE key_length = 4
          AND program IN (SELECT program FROM {UNDECODED} WHERE slot BETWEEN $1 AND $2)"

@@ -168,7 +168,7 @@ impl Session {
             let mut undo = undo.unwrap_or_default();
 
             written.absorb(rows::write(db, tables, rows.iter().map(|it| (it.table, &it.row)))?);
-            rows::drop_superseded(db, tables, rows)?;
+            rows::drop_superseded(db, tables, rows.iter().map(|it| it.row.slot))?;
             *account_memory = *accounts;
             if let Some(settings) = &account_settings {
                 let accounts = Accounts { db, tables, ledger: &tables[settings.ledger] };

@@ -6,8 +6,8 @@ use solana_pubkey::Pubkey;
 use solana_transaction_status::UiTransactionEncoding::Base64;
 
 use super::{
+    answers::{self, Answer, parsed},
     ledger::{Ledger, mentions},
-    methods::{self, Answer, parsed},
 };
 use crate::transaction_json;
 
@@ -15,9 +15,9 @@ use crate::transaction_json;
 pub(super) fn accounts_page(ledger: &Ledger, program: &Pubkey, options: &Value) -> Answer {
     let (page, next) = page(ledger.accounts.iter().collect(), options, "paginationKey")?;
     let selected =
-        page.into_iter().filter(|(_, account)| methods::selects(program, options, account));
+        page.into_iter().filter(|(_, account)| answers::selects(program, options, account));
     let accounts: Value =
-        selected.map(|(address, account)| methods::keyed(address, account)).collect();
+        selected.map(|(address, account)| answers::keyed(address, account)).collect();
     Ok(json!({ "accounts": accounts, "paginationKey": next }))
 }
 

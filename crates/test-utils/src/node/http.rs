@@ -7,8 +7,8 @@ use axum::{
     body::{Body, Bytes},
     extract::State,
     http::{
-        HeaderMap, StatusCode,
-        header::{ACCEPT_ENCODING, CONTENT_ENCODING, RETRY_AFTER},
+        HeaderMap,
+        header::{ACCEPT_ENCODING, CONTENT_ENCODING},
     },
     response::{IntoResponse, Response},
     routing::post,
@@ -17,7 +17,11 @@ use axum::{
 use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 
-use super::{Fault, Shared, methods, websocket};
+use super::{
+    Fault, Shared, answers,
+    handshake::{lines, refusal},
+    methods, websocket,
+};
 
 const DRIP_EVERY: Duration = Duration::from_millis(10);
 
@@ -41,7 +45,7 @@ async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes
     }
     let answer = match fault {
         Some(Fault::Stall) => std::future::pending().await,
-        Some(Fault::Error(code)) => Err(methods::scripted_error(code)),
+        Some(Fault::Error(code)) => Err(answers::scripted_error(code)),
         Some(Fault::Null) => Ok(Value::Null),
         Some(Fault::Empty) => Ok(json!([])),
         Some(Fault::Drip) => return drip(),
@@ -51,7 +55,7 @@ async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes
         }
         _ => methods::answer(&mut shared.state(), method, params),
     };
-    let mut reply = methods::envelope(&request["id"], answer).to_string().into_bytes();
+    let mut reply = answers::envelope(&request["id"], answer).to_string().into_bytes();
     if fault == Some(Fault::Cut) {
         reply.truncate(reply.len() / 2);
     }
@@ -85,28 +89,4 @@ fn with_parts_missing(mut result: Value, fault: Fault) -> Value {
         }
     }
     result
-}
-
-/// The response, if `fault` is one of HTTP itself.
-pub(super) fn refusal(fault: Fault) -> Option<Response> {
-    match fault {
-        Fault::Status(code) => Some(StatusCode::from_u16(code).ok()?.into_response()),
-        Fault::Explained(code) => {
-            let body =
-                json!({ "error": { "code": -32615, "message": "the plan does not allow this" } });
-            Some((StatusCode::from_u16(code).ok()?, body.to_string()).into_response())
-        }
-        Fault::Throttle(wait) => {
-            let header = [(RETRY_AFTER, wait.as_secs().to_string())];
-            Some((StatusCode::TOO_MANY_REQUESTS, header).into_response())
-        }
-        _ => None,
-    }
-}
-
-pub(super) fn lines(headers: &HeaderMap) -> Vec<String> {
-    headers
-        .iter()
-        .map(|(name, value)| format!("{name}: {}", value.to_str().unwrap_or("")))
-        .collect()
 }

@@ -1,8 +1,10 @@
 //! A Solana node on loopback, whose chain and faults a test writes.
 
+mod answers;
 mod faults;
 #[cfg(feature = "grpc")]
 mod grpc;
+mod handshake;
 mod helius;
 mod http;
 mod ledger;

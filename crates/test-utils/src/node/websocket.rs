@@ -15,9 +15,10 @@ use solana_pubkey::Pubkey;
 use solana_transaction_status::UiTransactionEncoding::Base64;
 
 use super::{
-    Event, Fault, Shared, helius, http,
+    Event, Fault, Shared,
+    answers::{self, parsed},
+    handshake, helius,
     ledger::{Produced, mentions},
-    methods::{self, parsed},
 };
 use crate::block_json;
 
@@ -37,8 +38,8 @@ pub(super) async fn upgrade(
     headers: HeaderMap,
     upgrade: WebSocketUpgrade,
 ) -> Response {
-    let fault = shared.state().receive("connect", &Value::Null, http::lines(&headers));
-    fault.and_then(http::refusal).unwrap_or_else(|| {
+    let fault = shared.state().receive("connect", &Value::Null, handshake::lines(&headers));
+    fault.and_then(handshake::refusal).unwrap_or_else(|| {
         upgrade.on_upgrade(async move |socket| {
             converse(socket, &shared).await;
         })
@@ -78,7 +79,7 @@ async fn subscribe(
     let (method, params) = (request["method"].as_str()?, &request["params"]);
     let fault = shared.state().receive(method, params, Vec::new());
     let subscription = match (fault, method) {
-        (Some(Fault::Error(code)), _) => Err(methods::scripted_error(code)),
+        (Some(Fault::Error(code)), _) => Err(answers::scripted_error(code)),
         (_, "slotSubscribe") => Ok(Subscription::Slots),
         (_, "blockSubscribe") => {
             Ok(Subscription::Blocks(parsed(&params[0]["mentionsAccountOrProgram"]).ok()))
@@ -94,7 +95,7 @@ async fn subscribe(
         subscriptions.push(subscription);
         (subscriptions.len() - 1).into()
     });
-    send(socket, methods::envelope(&request["id"], answer)).await?;
+    send(socket, answers::envelope(&request["id"], answer)).await?;
     match fault {
         Some(Fault::Cut) => None,
         Some(Fault::Stall) => loop {
@@ -157,15 +158,15 @@ fn notification(
         }
         (Subscription::Program(program, options), Event::Account(slot, address, account)) => {
             // A real node has already given a closed account to the System program.
-            let is_told = account.lamports > 0 && methods::selects(program, options, account);
+            let is_told = account.lamports > 0 && answers::selects(program, options, account);
             is_told.then(|| {
-                ("programNotification", in_context(*slot, methods::keyed(address, account)))
+                ("programNotification", in_context(*slot, answers::keyed(address, account)))
             })
         }
         (Subscription::Account(wanted), Event::Account(slot, address, account))
             if wanted == address =>
         {
-            Some(("accountNotification", in_context(*slot, methods::account_json(account))))
+            Some(("accountNotification", in_context(*slot, answers::account_json(account))))
         }
         _ => None,
     }
