@@ -5,6 +5,7 @@
 mod databases;
 mod interface;
 mod messages;
+mod moved_items;
 
 use std::{env, fs, path::PathBuf};
 
