@@ -4,6 +4,8 @@ use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use solana_pubkey::Pubkey;
 
+use crate::addresses::Addresses;
+
 /// An upper bound on what its owner acts on. It may ask for too much, never too little.
 ///
 /// An interest is also a [`Filter`](crate::filter::Filter), which is how a pipe asks for failed
@@ -19,6 +21,8 @@ use solana_pubkey::Pubkey;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Interest {
     programs: Keys,
+    /// Empty if every program is wanted.
+    addresses: Vec<Addresses>,
     owners: Keys,
     slots: RangeInclusive<u64>,
     failed: Wanted,
@@ -42,6 +46,7 @@ impl Interest {
     pub fn all() -> Self {
         Self {
             programs: Keys(None),
+            addresses: Vec::new(),
             owners: Keys(None),
             slots: 0..=u64::MAX,
             failed: Wanted::SourceDefault,
@@ -58,6 +63,18 @@ impl Interest {
     #[must_use]
     pub fn with_programs(self, programs: impl IntoIterator<Item = Pubkey>) -> Self {
         Self { programs: Keys(Some(programs.into_iter().collect())), ..self }
+    }
+
+    /// Wants the transactions that name any of these, among their keys or as the owner or mint of a
+    /// token balance. The calls of any programs that it lists are wanted too, and nothing else is.
+    ///
+    /// A token transfer may name neither its wallets nor its mint among its keys, so a stream's server
+    /// cannot filter for this. It is asked for every transaction.
+    #[must_use]
+    pub fn with_addresses(mut self, addresses: Addresses) -> Self {
+        self.programs.0.get_or_insert_default();
+        self.addresses = vec![addresses];
+        self
     }
 
     /// Wants only the accounts that these programs own.
@@ -84,9 +101,30 @@ impl Interest {
         Self { votes, ..self }
     }
 
-    /// The wanted programs, or `None` for all.
+    /// The programs of which a wanted transaction calls one, or `None` if it may call any. That is so
+    /// whenever addresses are wanted.
     pub fn programs(&self) -> Option<&BTreeSet<Pubkey>> {
+        self.listed_programs().filter(|_| !self.has_addresses())
+    }
+
+    /// The programs whose calls are wanted whatever addresses they name, or `None` for all.
+    pub fn listed_programs(&self) -> Option<&BTreeSet<Pubkey>> {
         self.programs.0.as_ref()
+    }
+
+    /// Whether transactions are wanted for the [addresses](Self::with_addresses) that they name.
+    pub fn has_addresses(&self) -> bool {
+        !self.addresses.is_empty()
+    }
+
+    /// Whether a transaction is wanted for naming `address`.
+    pub fn wants_address(&self, address: &Pubkey) -> bool {
+        self.addresses.iter().any(|set| set.contains(address))
+    }
+
+    /// Whether `program` is one of the [listed](Self::listed_programs) ones.
+    pub fn lists_program(&self, program: &Pubkey) -> bool {
+        self.programs.contains(program)
     }
 
     /// The wanted account owners, or `None` for all.
@@ -109,9 +147,9 @@ impl Interest {
         self.votes
     }
 
-    /// Whether `program`'s instructions are wanted.
+    /// Whether `program`'s instructions may be wanted.
     pub fn wants_program(&self, program: &Pubkey) -> bool {
-        self.programs.contains(program)
+        self.has_addresses() || self.lists_program(program)
     }
 
     /// Whether a transaction that names `keys`, lookup-table keys included, may be wanted.
@@ -142,8 +180,19 @@ impl Interest {
     /// What both want, as between the parts of one pipe.
     #[must_use]
     pub fn intersect(&self, other: &Self) -> Self {
+        // Programs and addresses have no intersection that can be listed, so one side bounds it.
+        let transactions = match (self.programs(), other.programs()) {
+            (Some(_), None) => self,
+            (None, None) if self.has_addresses() => self,
+            _ => other,
+        };
+        let programs = match self.programs().zip(other.programs()) {
+            Some((ours, theirs)) => Keys(Some(ours & theirs)),
+            None => transactions.programs.clone(),
+        };
         Self {
-            programs: self.programs.intersect(&other.programs),
+            programs,
+            addresses: transactions.addresses.clone(),
             owners: self.owners.intersect(&other.owners),
             slots: *self.slots.start().max(other.slots.start())
                 ..=*self.slots.end().min(other.slots.end()),
@@ -155,8 +204,16 @@ impl Interest {
     /// At least what either wants, as between pipes.
     #[must_use]
     pub fn unite(&self, other: &Self) -> Self {
+        let programs = self.programs.unite(&other.programs);
+        let mut addresses = Vec::new();
+        for set in self.addresses.iter().chain(&other.addresses) {
+            if programs.0.is_some() && !addresses.contains(set) {
+                addresses.push(set.clone());
+            }
+        }
         Self {
-            programs: self.programs.unite(&other.programs),
+            programs,
+            addresses,
             owners: self.owners.unite(&other.owners),
             slots: *self.slots.start().min(other.slots.start())
                 ..=*self.slots.end().max(other.slots.end()),
@@ -186,7 +243,10 @@ impl Interest {
     }
 
     pub(crate) fn without_transactions(self) -> Self {
-        self.with_programs([]).with_failed(Wanted::No).with_votes(Wanted::No)
+        Self { addresses: Vec::new(), ..self }
+            .with_programs([])
+            .with_failed(Wanted::No)
+            .with_votes(Wanted::No)
     }
 
     /// Fills in what was left to the source.

@@ -4,6 +4,7 @@
 //! Start at [`pipeline::Pipeline`]. This crate knows no transport and no database.
 
 pub mod account_utils;
+pub mod addresses;
 pub mod backoff;
 pub mod base58;
 mod chain;

@@ -25,6 +25,8 @@ mod subscribed_blocks;
 #[cfg(feature = "client")]
 mod subscription;
 #[cfg(feature = "client")]
+mod token_accounts;
+#[cfg(feature = "client")]
 mod transactions;
 #[cfg(feature = "client")]
 mod transport;

@@ -112,9 +112,12 @@ impl Scanner {
     pub(crate) fn read(&self, found: &Found, interest: &Interest) -> Result<Block, FileError> {
         let convert = |text: &mut Vec<u8>| {
             self.fetch(found, text)?;
-            let updates = Reply::parse(text).and_then(|reply| reply.updates(found.slot, interest));
+            let block = Reply::parse(text).and_then(|reply| {
+                let updates = reply.updates(found.slot, interest)?;
+                Ok(Block::unlinked(found.slot, updates).with_parent_slot(reply.parent_slot()))
+            });
             let lines_before = found.spooled.as_ref().map_or(0, |spooled| spooled.lines_before);
-            Ok(Block::unlinked(found.slot, updates.map_err(|e| e.after_lines(lines_before))?))
+            Ok(block.map_err(|error| error.after_lines(lines_before))?)
         };
         self.with_buffer(convert).map_err(|cause: Cause| cause.of(&found.file))
     }

@@ -94,18 +94,31 @@ impl Lineage {
 pub struct Block {
     slot: u64,
     lineage: Option<Lineage>,
+    parent_slot: Option<u64>,
     updates: Vec<Update>,
 }
 
 impl Block {
     /// A block that names its parent, so that gaps and forks can be seen.
     pub fn linked(lineage: Lineage, updates: Vec<Update>) -> Self {
-        Self { slot: lineage.id.slot, lineage: Some(lineage), updates }
+        let parent_slot = Some(lineage.parent.slot);
+        Self { slot: lineage.id.slot, lineage: Some(lineage), parent_slot, updates }
     }
 
     /// A final block that proves nothing about the slots around it.
     pub fn unlinked(slot: u64, updates: Vec<Update>) -> Self {
-        Self { slot, lineage: None, updates }
+        Self { slot, lineage: None, parent_slot: None, updates }
+    }
+
+    /// Notes which slot an unlinked block gives as its parent's. That proves nothing.
+    #[must_use]
+    pub fn with_parent_slot(self, slot: Option<u64>) -> Self {
+        Self { parent_slot: slot, ..self }
+    }
+
+    /// The slot of its parent, if its source says.
+    pub fn parent_slot(&self) -> Option<u64> {
+        self.parent_slot
     }
 
     /// The slot that it filled.

@@ -42,6 +42,8 @@ pub trait BlockHandler: Send + Sync {
 pub struct SharedBlock {
     /// The slot that it filled.
     pub slot: u64,
+    /// The slot of its parent, if its source says.
+    pub parent_slot: Option<u64>,
     /// Where it stands, if it is linked.
     pub lineage: Option<Lineage>,
     /// Where the chain stands after it, unless its source proves nothing.
@@ -67,6 +69,7 @@ impl SharedBlock {
     ) -> Self {
         Self {
             slot: block.slot(),
+            parent_slot: block.parent_slot(),
             lineage: block.lineage().copied(),
             checkpoint,
             details: None,

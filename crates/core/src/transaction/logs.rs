@@ -10,8 +10,8 @@ use crate::{trace::CallPath, transaction::TransactionMetadata};
 
 const TRUNCATION_MARKER: &str = "Log truncated";
 
-/// These run without writing a single line.
-const PRECOMPILES: [Pubkey; 3] = [
+/// The programs that check signatures. They run without writing a single line.
+pub const PRECOMPILES: [Pubkey; 3] = [
     Pubkey::from_str_const("Ed25519SigVerify111111111111111111111111111"),
     Pubkey::from_str_const("KeccakSecp256k11111111111111111111111111111"),
     Pubkey::from_str_const("Secp256r1SigVerify1111111111111111111111111"),

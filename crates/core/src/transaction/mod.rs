@@ -49,17 +49,32 @@ pub struct TransactionMetadata {
 impl TransactionMetadata {
     /// The key at `index`, counting static keys, then loaded writable, then loaded readonly.
     pub fn account_key(&self, index: u8) -> Option<&Pubkey> {
+        self.account_keys().nth(index.into())
+    }
+
+    /// Its keys: the static ones, then those loaded as writable, then those loaded as readonly.
+    pub fn account_keys(&self) -> impl Iterator<Item = &Pubkey> + Clone {
         let loaded = &self.meta.loaded_addresses;
-        let keys = self.message.static_account_keys().iter();
-        keys.chain(&loaded.writable).chain(&loaded.readonly).nth(index.into())
+        self.message.static_account_keys().iter().chain(&loaded.writable).chain(&loaded.readonly)
+    }
+
+    /// Its keys, and the owners and mints of its token balances. Some come more than once.
+    pub fn addresses(&self) -> impl Iterator<Item = Pubkey> + Clone {
+        let before = self.meta.pre_token_balances.iter().flatten();
+        let balances = before.chain(self.meta.post_token_balances.iter().flatten());
+        let texts = balances.flat_map(|balance| [&balance.owner, &balance.mint]);
+        self.account_keys().copied().chain(texts.filter_map(|text| text.parse().ok()))
+    }
+
+    /// Whether it has lookup tables that the node did not resolve, so that some keys are unknown.
+    pub fn has_unknown_keys(&self) -> bool {
+        let lookups = self.message.address_table_lookups().unwrap_or_default();
+        !lookups.is_empty() && self.meta.loaded_addresses.is_empty()
     }
 
     /// Whether `key` is among its keys, or may be, since the node did not resolve its lookups.
     pub fn may_name(&self, key: &Pubkey) -> bool {
-        let loaded = &self.meta.loaded_addresses;
-        let lookups = self.message.address_table_lookups().unwrap_or_default();
-        let keys = [self.message.static_account_keys(), &loaded.writable, &loaded.readonly];
-        (!lookups.is_empty() && loaded.is_empty()) || keys.iter().any(|keys| keys.contains(key))
+        self.has_unknown_keys() || self.account_keys().any(|it| it == key)
     }
 
     /// The key at `index`, with the roles that the transaction gives it.

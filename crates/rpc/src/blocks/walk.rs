@@ -200,7 +200,8 @@ impl<'a> Walk<'a> {
         // A block past the end only proves that the slots before it were skipped.
         if id.slot <= self.last_slot {
             let block = if self.source.trusts_node {
-                Block::unlinked(id.slot, fetched.updates)
+                let parent_slot = Some(fetched.lineage.parent.slot);
+                Block::unlinked(id.slot, fetched.updates).with_parent_slot(parent_slot)
             } else {
                 fetched.into_linked()
             };

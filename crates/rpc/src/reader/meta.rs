@@ -159,6 +159,29 @@ impl<'a> MetaOutline<'a> {
         }
     }
 
+    /// Whether `is_it` accepts the owner or the mint of any token balance.
+    pub(super) fn any_owner_or_mint(
+        &self,
+        is_it: impl Fn(&str) -> bool,
+    ) -> Result<bool, Fault<'a>> {
+        #[derive(Deserialize)]
+        struct Named<'a> {
+            #[serde(borrow)]
+            mint: KeyText<'a>,
+            #[serde(borrow)]
+            owner: Option<KeyText<'a>>,
+        }
+
+        for json in [self.post_token_balances, self.pre_token_balances].into_iter().flatten() {
+            let balances: Vec<Named> = parse(json)?;
+            let mut names = balances.iter().flat_map(|it| it.owner.iter().chain([&it.mint]));
+            if names.any(|name| is_it(&name.0)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// As over gRPC, only inner instructions and logs tell "not recorded" from "none".
     pub(super) fn finish(&self, loaded: LoadedJson) -> Result<TransactionStatusMeta, Fault<'a>> {
         let need = |part: Option<&'a [u8]>, key| {

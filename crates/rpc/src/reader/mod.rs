@@ -21,9 +21,8 @@ mod list;
 mod message;
 mod meta;
 mod outline;
+mod sieve;
 pub(crate) mod text;
-
-use std::collections::BTreeSet;
 
 use carbon_core::{
     block::{BlockId, Lineage},
@@ -39,6 +38,7 @@ use self::{
     message::Outlined,
     meta::{MetaOutline, RewardJson},
     outline::Outliner,
+    sieve::Sieve,
     text::Parsed,
 };
 
@@ -236,8 +236,7 @@ impl<'a> Reply<'a> {
     ///
     /// Fails on `jsonParsed`, and on a wanted transaction that is malformed.
     pub fn updates(&self, slot: u64, interest: &Interest) -> Result<Vec<Update>, ReadError> {
-        let programs = interest.programs().into_iter().flatten().map(ToString::to_string);
-        let sieve = Sieve { interest, programs: programs.collect() };
+        let sieve = Sieve::new(interest);
         let convert = |entry: &Entry<'a>, index, block_hash| {
             let place = Place { slot, index, block_time: self.block_time, block_hash };
             entry.convert(place, &sieve).map_err(|fault| fault.locate(self.json)).transpose()
@@ -278,12 +277,6 @@ impl Header {
     }
 }
 
-/// An interest, and its programs in base58: comparing text is cheaper than decoding it.
-struct Sieve<'a> {
-    interest: &'a Interest,
-    programs: BTreeSet<String>,
-}
-
 struct Place {
     slot: u64,
     index: Option<u64>,
@@ -319,11 +312,7 @@ impl<'a> Entry<'a> {
         }
         let outlined = Outlined::read(self.transaction)?;
         let loaded = self.meta.as_ref().map(MetaOutline::loaded).transpose()?.unwrap_or_default();
-        // Keys that the node did not resolve may be anyone's, so they are no reason to skip.
-        if !interest.wants_any_program(outlined.static_keys())
-            && !loaded.keys().any(|key| sieve.programs.contains(key))
-            && loaded.keys().count() >= outlined.looked_up()
-        {
+        if !sieve.passes(&outlined, &loaded, self.meta.as_ref())? {
             return Ok(None);
         }
         let transaction = outlined.finish()?;

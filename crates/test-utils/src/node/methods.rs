@@ -92,6 +92,14 @@ fn result(state: &State, method: &str, params: &Value) -> Answer {
             let accounts = accounts.map(|(address, account)| keyed(address, account)).collect();
             Ok(if options["withContext"] == true { in_context(accounts) } else { accounts })
         }
+        "getTokenAccountsByOwner" => {
+            let wallet: Pubkey = parsed(&params[0])?;
+            let program: Pubkey = parsed(&params[1]["programId"])?;
+            let accounts = ledger.accounts.iter().filter(|(_, account)| {
+                account.owner == program && account.data.get(32..64) == Some(wallet.as_ref())
+            });
+            Ok(in_context(accounts.map(|(address, account)| keyed(address, account)).collect()))
+        }
         "getProgramAccountsV2" => {
             helius::accounts_page(ledger, &parsed(&params[0])?, options).map(in_context)
         }
