@@ -6,6 +6,7 @@ mod measure;
 mod node;
 mod scaling;
 mod stores;
+mod wallets;
 mod works;
 
 use std::{num::NonZeroUsize, path::PathBuf};

@@ -30,6 +30,7 @@ pub(crate) enum Work {
     Stores,
     Workers,
     FanOut,
+    Wallets,
 }
 
 pub(crate) struct Bench {
@@ -58,6 +59,7 @@ impl Bench {
             Work::Stores => self.stores(),
             Work::Workers => self.workers(),
             Work::FanOut => self.fan_out(),
+            Work::Wallets => self.wallets(),
         }
     }
 

@@ -61,13 +61,9 @@ impl Request {
         for part in &self.parts {
             match final_spans(held, part).find(|span| span.slots.contains(slots.first)) {
                 None => stretch.parts.push(part.clone()),
-                Some(span) if self.is_met_by(span, part) => {}
+                Some(span) if self.may_keep(span, part) && held.holds(span, part) => {}
                 Some(span) => {
-                    // Its rows are replaced, so all that it had must be read again too.
-                    let had_rows = span.proof != Proof::Pruned;
-                    let scope =
-                        if had_rows { part.scope.union(&span.scope) } else { part.scope.clone() };
-                    stretch.parts.push(Part { id: part.id.clone(), scope });
+                    stretch.parts.push(self.to_mend(held, span, part));
                     stretch.is_repair |= span.proof != Proof::Unlinked;
                 }
             }
@@ -75,9 +71,27 @@ impl Request {
         stretch
     }
 
-    fn is_met_by(&self, span: &Span, part: &Part) -> bool {
+    /// Whether the rows of `span` are good enough, whoever's they are.
+    fn may_keep(&self, span: &Span, part: &Part) -> bool {
         let lacks_proof = self.wants_proof && span.proof == Proof::Trusted;
         span.holds(&part.scope) && !lacks_proof && !self.is_reindex
+    }
+
+    /// What to read in the slots of `span`, which falls short of `wanted`.
+    fn to_mend(&self, held: &Coverage, span: &Span, wanted: &Part) -> Part {
+        let mut part = wanted.clone();
+        if span.proof == Proof::Pruned {
+            return part;
+        }
+        // Whatever the slots had, they must have afterwards too.
+        let held_selections = held.selections_of(span);
+        part.scope = wanted.scope.union(&span.scope);
+        part.selections = wanted.selections.union(&held_selections);
+        if self.may_keep(span, wanted) && span.version == Version::Known(wanted.id.version.clone())
+        {
+            part.added = wanted.selections.beyond(&held_selections);
+        }
+        part
     }
 }
 
@@ -98,7 +112,11 @@ impl Stretch {
     /// Whether reading it would read all that `other` does.
     pub(crate) fn includes(&self, other: &Self) -> bool {
         let is_read = |theirs: &Part| {
-            self.parts.iter().any(|ours| ours.id == theirs.id && ours.scope.covers(&theirs.scope))
+            self.parts.iter().any(|ours| {
+                ours.id == theirs.id
+                    && ours.scope.covers(&theirs.scope)
+                    && ours.selections.covers(&theirs.selections)
+            })
         };
         self.slots.hull(other.slots) == self.slots && other.parts.iter().all(is_read)
     }
@@ -112,8 +130,8 @@ impl Stretch {
     /// The name of the range that it extends or lies in.
     pub(crate) fn cursor(&self, held: &Coverage, proof: Proof) -> Option<String> {
         let touches = |range: &&CursorRange| {
-            let is_beside = range.slots.meets(self.slots) || range.slots.contains(self.slots.first);
-            is_beside && range.is_trusted == (proof == Proof::Trusted)
+            let is_alike = range.is_trusted == (proof == Proof::Trusted);
+            range.slots.contains(self.slots.first) || (is_alike && range.slots.meets(self.slots))
         };
         let ranges = held.cursors();
         let is_own = |range: &&CursorRange| range.datasets.iter().any(|name| self.reads(name));
@@ -185,14 +203,14 @@ fn final_spans<'a>(held: &'a Coverage, part: &Part) -> impl Iterator<Item = &'a 
 
 #[cfg(test)]
 mod tests {
-    use carbon_table::{DatasetId, coverage::Scope};
+    use carbon_table::DatasetId;
 
     use super::*;
 
     fn part(word: &str) -> Part {
-        let mut scope = Scope::default();
-        scope.includes_failed = word.contains('!');
-        Part { id: DatasetId::new(&word[..1], "1"), scope }
+        let mut part = Part::new(DatasetId::new(&word[..1], "1"));
+        part.scope.includes_failed = word.contains('!');
+        part
     }
 
     /// Each word is a dataset, a mark, and its slots. The marks are `!` with failed transactions, `?`

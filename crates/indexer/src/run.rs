@@ -4,7 +4,7 @@ use carbon_core::{
     checkpoint::Checkpoint,
     datasource::DatasourceId,
     failure::Halt,
-    pipeline::{BlockHandler, Pipeline, PipelineBuilder},
+    pipeline::{Pipeline, PipelineBuilder},
 };
 use carbon_table::{
     Sink, SinkPolicy,
@@ -158,7 +158,7 @@ impl<S: Sink> Run<'_, S> {
         let blocks = sources.open(Order {
             slots: stretch.slots,
             has_first_slot: first_slot.is_some(),
-            interest: extractor.interest(),
+            datasets: &datasets,
             on_missed_writes: accounts.map(Accounts::on_missed_writes),
         })?;
         let builder = builder
@@ -176,7 +176,7 @@ impl<S: Sink> Run<'_, S> {
         if handle.stop_token().is_cancelled() || !self.proves_its_end(stretch) {
             return Ok(());
         }
-        committer.finish().await
+        handle.stop_token().run_until_cancelled(committer.finish()).await.unwrap_or(Ok(()))
     }
 
     async fn run_pipeline(
@@ -206,6 +206,7 @@ impl<S: Sink> Run<'_, S> {
         let proof = self.indexer.sources.proof();
         let mut extent = Extent::new(stretch.slots, proof, stretch.parts.clone());
         extent.is_reindex = self.indexer.is_reindex;
+        extent.is_listed = self.indexer.sources.lists_by_address();
         extent.genesis = self.start.genesis;
         if proof != Proof::Unlinked {
             extent.cursor = Some(self.indexer.cursor_of(stretch, &self.start.held));
@@ -222,11 +223,11 @@ impl<S: Sink> Run<'_, S> {
     }
 }
 
-/// Those that `stretch` reads, each with the scope that it has there.
+/// Those that `stretch` reads, each for the rows that it reads there.
 fn datasets_of(all: &[WantedDataset], stretch: &Stretch) -> Vec<WantedDataset> {
     let in_stretch = |dataset: &WantedDataset| {
         let part = stretch.parts.iter().find(|part| part.id == dataset.id)?;
-        Some(WantedDataset { scope: part.scope.clone(), ..dataset.clone() })
+        Some(dataset.reading(part))
     };
     all.iter().filter_map(in_stretch).collect()
 }

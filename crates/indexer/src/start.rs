@@ -32,16 +32,17 @@ impl Indexer {
     ///
     /// Fails if the settings are at odds, or if the sink fails.
     pub async fn create_tables(&self, sink: &mut impl Sink) -> Result<Coverage, IndexError> {
-        self.check(sink.policy())?;
-        sink.open(&claim(&self.wanted()?, &[])).await.map_err(IndexError::Sink)
+        let datasets = self.wanted()?;
+        self.check(&datasets, sink.policy())?;
+        sink.open(&claim(&datasets, &[])).await.map_err(IndexError::Sink)
     }
 
     pub(crate) fn wanted(&self) -> Result<Vec<WantedDataset>, IndexError> {
         WantedDataset::all(&self.datasets, self.includes_failed, &self.only_tables)
     }
 
-    fn check(&self, policy: SinkPolicy) -> Result<(), IndexError> {
-        self.sources.check()?;
+    fn check(&self, datasets: &[WantedDataset], policy: SinkPolicy) -> Result<(), IndexError> {
+        self.sources.check(datasets)?;
         if let Some((from, to)) = self.from_slot.zip(self.to_slot).filter(|(from, to)| from > to) {
             return refuse(format!("the first slot, {from}, is after the last, {to}"));
         }

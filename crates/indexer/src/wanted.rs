@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use carbon_core::interest::{Interest, Wanted};
 use carbon_table::{
-    Dataset, DatasetId, TableKind, TableSchema,
+    Dataset, DatasetId, Selections, TableKind, TableSchema,
     coverage::{Part, Scope, TableSet},
 };
 
@@ -17,6 +17,7 @@ pub(crate) struct WantedDataset {
     pub(crate) id: DatasetId,
     pub(crate) tables: Vec<Arc<TableSchema>>,
     pub(crate) scope: Scope,
+    pub(crate) selections: Selections,
 }
 
 impl WantedDataset {
@@ -52,16 +53,26 @@ impl WantedDataset {
             let kept = tables.iter().filter(|table| is_named(table) || is_shared(table));
             scope.tables = TableSet::Only(kept.map(|table| table.identity.clone()).collect());
         }
-        Self { dataset: Arc::clone(dataset), id: dataset.id(), tables, scope }
+        let selections = dataset.selection().into();
+        Self { dataset: Arc::clone(dataset), id: dataset.id(), tables, scope, selections }
     }
 
     pub(crate) fn part(&self) -> Part {
-        Part { id: self.id.clone(), scope: self.scope.clone() }
+        let mut part = Part::new(self.id.clone());
+        part.scope = self.scope.clone();
+        part.selections = self.selections.clone();
+        part
+    }
+
+    /// The same dataset, for the rows that `part` is to read.
+    pub(crate) fn reading(&self, part: &Part) -> Self {
+        let selections = part.selections_to_read().clone();
+        Self { scope: part.scope.clone(), selections, ..self.clone() }
     }
 
     pub(crate) fn interest(&self) -> Interest {
         let failed = if self.scope.includes_failed { Wanted::Yes } else { Wanted::No };
-        self.dataset.interest().with_failed(failed)
+        self.selections.interest().intersect(&self.dataset.interest()).with_failed(failed)
     }
 }
 

@@ -71,8 +71,8 @@ pub use self::{
         instruction_writer::InstructionWriter, own_table::OwnTable, record_writer::RecordWriter,
     },
     query::status::{
-        AccountsStatus, CursorStatus, DatasetStatus, RangeStatus, SlotRun, Status, StatusLine,
-        UndecodedCount,
+        AccountsStatus, CursorStatus, DatasetStatus, RangeStatus, SelectionStatus, SlotRun, Status,
+        StatusLine, UndecodedCount,
     },
     schema::{format::FORMAT_VERSION, indexes::Index},
     sql_store::{SqlStore, SqliteStore},

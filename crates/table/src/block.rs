@@ -1,12 +1,16 @@
 //! A block as datasets read it.
 
 use carbon_core::{
+    addresses::Addresses,
     datasource::BlockDetails,
     interest::Interest,
+    pipeline::SharedBlock,
     trace::{self, Call},
     transaction::{SharedTransaction, TransactionMetadata},
 };
 use solana_pubkey::Pubkey;
+
+use crate::{Selection, Selections};
 
 /// One block, with the transactions that one dataset wants.
 #[derive(Debug, Clone)]
@@ -14,10 +18,13 @@ use solana_pubkey::Pubkey;
 pub struct PreparedBlock<'a> {
     /// The slot that it filled.
     pub slot: u64,
+    /// The slot of its parent, if the source says.
+    pub parent_slot: Option<u64>,
     /// Its hash, time and height. A source of lone transactions gives none.
     pub details: Option<&'a BlockDetails>,
     /// The transactions that match the dataset's interest, in block order.
     pub transactions: Vec<&'a PreparedTransaction<'a>>,
+    selections: &'a Selections,
 }
 
 /// A transaction with its calls nested. That is done once, for all datasets.
@@ -34,16 +41,42 @@ pub struct PreparedTransaction<'a> {
 }
 
 impl<'a> PreparedBlock<'a> {
-    /// The block of `slot`, with those of `transactions` that `interest` wants.
+    /// `block`, with those of its `transactions` that `interest` wants, to be read for `selections`.
     pub fn new(
-        slot: u64,
-        details: Option<&'a BlockDetails>,
+        block: &'a SharedBlock,
         transactions: &'a [PreparedTransaction<'a>],
         interest: &Interest,
+        selections: &'a Selections,
     ) -> Self {
-        let transactions = transactions.iter().filter(|it| it.matches(interest)).collect();
-        Self { slot, details, transactions }
+        Self {
+            slot: block.slot,
+            parent_slot: block.parent_slot,
+            details: block.details.as_ref(),
+            transactions: transactions.iter().filter(|it| it.matches(interest)).collect(),
+            selections,
+        }
     }
+
+    /// Whether a row of `transaction` is wanted, which has these `wallets`, as owners or as accounts,
+    /// and these `mints`.
+    pub fn keeps(
+        &self,
+        transaction: &PreparedTransaction,
+        wallets: impl IntoIterator<Item = Pubkey> + Clone,
+        mints: impl IntoIterator<Item = Pubkey> + Clone,
+    ) -> bool {
+        let calls_one = |all: &Addresses| all.as_slice().iter().any(|it| transaction.may_call(it));
+        let selects = |selection: &Selection| {
+            allows(selection.wallets(), wallets.clone())
+                && allows(selection.mints(), mints.clone())
+                && selection.programs().is_none_or(calls_one)
+        };
+        self.selections.as_slice().iter().any(selects)
+    }
+}
+
+fn allows(list: Option<&Addresses>, addresses: impl IntoIterator<Item = Pubkey>) -> bool {
+    list.is_none_or(|list| addresses.into_iter().any(|address| list.contains(&address)))
 }
 
 impl<'a> PreparedTransaction<'a> {
@@ -57,8 +90,10 @@ impl<'a> PreparedTransaction<'a> {
     }
 
     fn matches(&self, interest: &Interest) -> bool {
+        let calls_a_program =
+            || interest.listed_programs().is_none_or(|all| all.iter().any(|it| self.may_call(it)));
         interest.admits(self.shared)
-            && interest.programs().is_none_or(|wanted| wanted.iter().any(|it| self.may_call(it)))
+            && (calls_a_program() || interest.wants_an_address_of(self.metadata))
     }
 
     fn may_call(&self, program: &Pubkey) -> bool {

@@ -2,7 +2,7 @@
 
 use carbon_core::interest::Interest;
 
-use crate::{Cell, PreparedBlock, TableSchema};
+use crate::{Cell, PreparedBlock, Selection, TableSchema};
 
 /// Why a block could not be read. It ends the run before that block.
 pub type DatasetError = Box<dyn std::error::Error + Send + Sync>;
@@ -21,6 +21,12 @@ pub trait Dataset: Send + Sync + 'static {
     /// The transactions that it reads. Failed ones are among them if it says so, or else if the
     /// indexer includes them.
     fn interest(&self) -> Interest;
+
+    /// Whose rows are wanted; by default, everyone's. If you narrow it, ask [`PreparedBlock::keeps`]
+    /// about each row, since an indexer may read for another selection that a sink holds.
+    fn selection(&self) -> Selection {
+        Selection::default()
+    }
 
     /// Adds the rows of `block`.
     ///

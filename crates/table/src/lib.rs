@@ -10,6 +10,7 @@ mod cell;
 pub mod coverage;
 mod dataset;
 mod schema;
+mod selection;
 mod sink;
 mod slots;
 
@@ -22,7 +23,8 @@ pub use self::{
     cell::{Cell, ColumnType},
     coverage::Coverage,
     dataset::{Dataset, DatasetError, DatasetId, Row, Rows},
-    schema::{Column, Merge, TableKind, TableSchema, snake_case},
+    schema::{Amount, Column, Merge, TableKind, TableSchema, snake_case},
+    selection::{Selection, SelectionId, Selections, WRAPPED_SOL},
     sink::{Claim, ClaimedDataset, Sink, SinkError, SinkPolicy},
     slots::Slots,
 };

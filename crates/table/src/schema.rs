@@ -32,6 +32,19 @@ pub struct TableSchema {
     pub merge: Merge,
     /// Whether it has a column `duplicate`, and wants a view of the rows in which that is false.
     pub marks_duplicates: bool,
+    /// Its raw amounts, of which it wants a view in human units.
+    pub amounts: Vec<Amount>,
+    /// The built-in columns by which its rows are looked up, for a sink that has indexes.
+    pub lookups: Vec<&'static str>,
+}
+
+/// A built-in column that holds an amount in a token's smallest units.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Amount {
+    /// Its name.
+    pub column: &'static str,
+    /// The name of the column that holds the token's decimals.
+    pub decimals: &'static str,
 }
 
 /// What a table's rows belong to, and so what removes them.
@@ -100,6 +113,8 @@ impl TableSchema {
             kind: TableKind::History,
             merge: Merge::Newer,
             marks_duplicates: false,
+            amounts: Vec::new(),
+            lookups: Vec::new(),
         }
     }
 

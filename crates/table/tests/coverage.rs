@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use carbon_core::block::BlockId;
 use carbon_table::{
-    Coverage, DatasetId, Slots,
+    Coverage, DatasetId, Selection, Selections, Slots,
     coverage::{Branch, CoverageError, Extent, Part, Proof, Scope, TableSet},
 };
 use fastrand::Rng;
 use solana_hash::Hash;
+use solana_pubkey::Pubkey;
 
 const ROUNDS: u64 = 300;
 const LAST_SLOT: u64 = 60;
@@ -33,7 +34,7 @@ fn each_slot(ranges: &[Slots]) -> BTreeSet<u64> {
 /// Final slots of a chain that has a block in every third.
 fn extent(slots: Slots, chain: u8) -> Extent {
     let block = |slot| BlockId { slot, hash: Hash::new_from_array([chain; 32]) };
-    let part = Part { id: DatasetId::new("d", "1"), scope: Scope::default() };
+    let part = Part::new(DatasetId::new("d", "1"));
     let mut extent = Extent::new(slots, Proof::Proven, vec![part]);
     extent.blocks = (slots.first..=slots.last).filter(|slot| slot % 3 == 0).map(block).collect();
     extent.parent = extent.blocks.first().map(|first| block(first.slot - 3));
@@ -67,6 +68,49 @@ fn the_union_of_scopes_has_just_the_tables_of_either() {
     }
 }
 
+fn random_selections(rng: &mut Rng) -> Selections {
+    let mut all = Vec::new();
+    for _ in 0..rng.u8(1..4) {
+        let mut selection = Selection::default();
+        for narrow in [Selection::with_programs, Selection::with_wallets, Selection::with_mints] {
+            if rng.u8(0..3) > 0 {
+                selection =
+                    narrow(selection, Vec::from_iter((0..2).filter(|_| rng.bool()).map(address)));
+            }
+        }
+        all.push(selection);
+    }
+    all.into_iter().collect()
+}
+
+fn address(number: u8) -> Pubkey {
+    Pubkey::new_from_array([number; 32])
+}
+
+/// Of the 27 rows that three programs, three wallets and three mints make, those that it has.
+fn each_row(selections: &Selections) -> BTreeSet<u8> {
+    let has = |selection: &Selection, row: u8| {
+        let lists = [selection.programs(), selection.wallets(), selection.mints()];
+        let mut own = lists.into_iter().zip([row / 9, row / 3 % 3, row % 3]);
+        own.all(|(list, number)| list.is_none_or(|list| list.contains(&address(number))))
+    };
+    (0..27).filter(|&row| selections.as_slice().iter().any(|it| has(it, row))).collect()
+}
+
+#[test]
+fn selections_unite_exactly_and_no_row_is_lost_from_their_difference() {
+    for mut rng in (0..ROUNDS * 10).map(Rng::with_seed) {
+        let held = random_selections(&mut rng);
+        let wanted = random_selections(&mut rng);
+        let union = wanted.union(&held);
+        assert_eq!(each_row(&union), &each_row(&wanted) | &each_row(&held));
+        assert!(union.covers(&held) && union.covers(&wanted));
+
+        let read = wanted.beyond(&held).map(|rest| each_row(&rest)).unwrap_or_default();
+        assert_eq!(&read | &each_row(&held), each_row(&union));
+    }
+}
+
 #[test]
 fn ranges_of_one_chain_join_in_any_order_and_replace_only_what_they_overlap() {
     let all = Slots::new(1, LAST_SLOT).unwrap();
@@ -80,7 +124,7 @@ fn ranges_of_one_chain_join_in_any_order_and_replace_only_what_they_overlap() {
             assert_eq!(each_slot(&removed), &held & &each_slot(&[slots]));
             held.extend(each_slot(&[slots]));
 
-            let missing = coverage.missing("d", &Scope::default(), all);
+            let missing = coverage.missing(&Part::new(DatasetId::new("d", "1")), all);
             assert_eq!(each_slot(&missing), &each_slot(&[all]) - &held);
             assert!(coverage.spans("d").windows(2).all(|pair| !pair[0].slots.meets(pair[1].slots)));
         }

@@ -24,6 +24,7 @@ pub mod sample;
 #[cfg(feature = "sink")]
 mod sink_contract;
 mod sources;
+pub mod tokens;
 mod transactions;
 
 #[cfg(feature = "nats")]

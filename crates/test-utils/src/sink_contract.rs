@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use carbon_core::block::BlockId;
 use carbon_table::{
-    Batch, Checkpoint, Claim, ColumnType, Coverage, DatasetId, Row, Sink, Slots, TableRows,
-    TableSchema,
-    coverage::{Branch, Extent, Part, Proof, Scope},
+    Batch, Checkpoint, Claim, ColumnType, Coverage, DatasetId, Row, Selection, Sink, Slots,
+    TableRows, TableSchema,
+    coverage::{Branch, Extent, Part, Proof},
 };
 
-use crate::block_id;
+use crate::{block_id, key};
 
 /// Checks a sink, which must:
 ///
@@ -17,6 +17,7 @@ use crate::block_id;
 /// - take a commit twice as if once;
 /// - replace a dataset's rows when slots are read again, and leave other datasets alone;
 /// - replace by key the rows that files give again;
+/// - add a wallet's rows to those that are held, and keep the list of wallets;
 /// - remove pruned rows;
 /// - refuse another chain, and keep nothing of it;
 /// - if it can undo, remove the rows of a lost fork, whichever run finds that out.
@@ -62,6 +63,7 @@ impl<S: Sink, Connect: Fn() -> S, Read: Fn(&str) -> Vec<String>> SinkContract<Co
         self.commits_last_and_can_be_repeated().await;
         self.slots_that_are_read_again_are_replaced().await;
         self.files_replace_rows_by_key().await;
+        self.an_added_wallet_joins_the_others().await;
         self.pruned_rows_go().await;
         self.another_chain_is_refused().await;
         if (self.connect)().policy().can_undo {
@@ -105,6 +107,28 @@ impl<S: Sink, Connect: Fn() -> S, Read: Fn(&str) -> Vec<String>> SinkContract<Co
             self.commit(notes, batch).await;
         }
         self.expect(notes, &["a", "new"], &[slots(10, 10)]).await;
+    }
+
+    async fn an_added_wallet_joins_the_others(&self) {
+        let notes = Notes("selected");
+        let wallets = |names: &[&str]| {
+            Selection::default().with_wallets(names.iter().map(|name| key(name))).into()
+        };
+        let mut part = notes.part();
+        part.selections = wallets(&["alice"]);
+        let mut batch = notes.batch(slots(10, 10), &[note(10, 0, "alice")]);
+        batch.extent.parts = vec![part.clone()];
+        self.commit(notes, batch).await;
+
+        part.selections = wallets(&["alice", "bob"]);
+        part.added = Some(wallets(&["bob"]));
+        let mut batch = notes.batch(slots(10, 10), &[note(10, 1, "bob")]);
+        batch.extent.parts = vec![part.clone()];
+        self.commit(notes, batch).await;
+
+        self.expect(notes, &["alice", "bob"], &[slots(10, 10)]).await;
+        let missing = self.coverage(notes).await.missing(&part, slots(10, 10));
+        assert_eq!(missing, [], "the coverage must keep its selections");
     }
 
     async fn pruned_rows_go(&self) {
@@ -195,7 +219,7 @@ impl Notes {
     }
 
     fn part(self) -> Part {
-        Part { id: DatasetId::new(self.0, "1"), scope: Scope::default() }
+        Part::new(DatasetId::new(self.0, "1"))
     }
 
     fn claim(self, claimed: Vec<Slots>) -> Claim {

@@ -26,11 +26,13 @@ use crate::{
 const CAUGHT_UP_SLOTS: u64 = 150;
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
-/// Store programs' instructions and events in a database
+/// Store programs' calls and events, or transfers, swaps and balances, in a database
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   carbon index --idl pumpfun.json --source blocks/ --db pump.db
-  carbon index --idl pumpfun.json --source $RPC_URL --from-slot 361000000")]
+  carbon index --idl pumpfun.json --source $RPC_URL --from-slot 361000000
+  carbon index --dataset swaps --source $RPC_URL
+  carbon index --wallet wallets.csv --by-address --source $RPC_URL")]
 #[command(mut_args = hide("queue shard_slots shard_timeout keep_hours replicas"))]
 pub(crate) struct Args {
     #[command(flatten)]

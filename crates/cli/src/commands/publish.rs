@@ -31,7 +31,7 @@ use crate::{
   carbon publish --source $RPC_URL --live $GRPC_URL --queue nats://queue
   carbon index --idl pumpfun.json --source nats://queue")]
 #[command(mut_args = hide(
-    "only keep_days reindex overrides include_failed strict db index metrics by_address trust_node cursor accounts snapshot_every \
+    "dataset all_transactions wallet mint only keep_days reindex overrides include_failed strict db index metrics by_address trust_node cursor accounts snapshot_every \
      shard_slots shard_timeout"
 ))]
 pub(crate) struct Args {
@@ -45,7 +45,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let servers = nats.servers()?;
     let rpc = settings.proving_node("publish")?;
     let mut interest = Interest::all();
-    if !selection.idls.idl.is_empty() {
+    if !selection.idls.idl.is_empty() && settings.datasets.all_transactions != Some(true) {
         let decoder = settings.decoder(Some(&rpc)).await?;
         interest = interest.with_programs(decoder.programs().copied());
     }

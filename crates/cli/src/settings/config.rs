@@ -12,7 +12,9 @@ use clap::Args;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
-use crate::settings::{connection::is_url, flags::Flags, selection::Idls, shared::Settings};
+use crate::settings::{
+    connection::is_url, datasets::as_address, flags::Flags, selection::Idls, shared::Settings,
+};
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
 pub(crate) const DEFAULT_CONFIG: &str = "carbon.toml";
@@ -99,7 +101,7 @@ impl Settings {
     }
 
     fn relative_to(mut self, folder: &Path) -> Self {
-        let Self { selection, source, db, nats, .. } = &mut self;
+        let Self { selection, source, db, nats, datasets, .. } = &mut self;
         let idls = &mut selection.idls;
         idls.idl = idls.idl.drain(..).map(|spec| spec.relative_to(folder)).collect();
         let lone =
@@ -107,6 +109,11 @@ impl Settings {
         for path in lone.into_iter().flatten().chain(source).chain(&mut idls.overrides) {
             if !is_url(path) {
                 *path = folder.join(&*path);
+            }
+        }
+        for value in datasets.wallet.iter_mut().chain(&mut datasets.mint) {
+            if as_address(value).is_none() {
+                *value = folder.join(&*value);
             }
         }
         self

@@ -14,7 +14,7 @@ const DEFAULT_CONCURRENCY: u16 = 8;
 #[serde(default)]
 #[command(next_help_heading = "RPC")]
 pub(crate) struct Crawl {
-    /// Fetch only the programs' own transactions, which is far cheaper for a quiet program
+    /// Fetch only the programs' or wallets' own transactions, which is far cheaper for quiet ones
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) by_address: Option<bool>,

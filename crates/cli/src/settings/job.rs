@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use anyhow::ensure;
 use carbon_core::{error::CarbonResult, pipeline::cancel_on_signal};
 use carbon_idl::Decoder;
 use carbon_indexer::{Accounts, Indexer, Sources};
@@ -11,7 +12,7 @@ use carbon_store::SqlStore;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    settings::{config::DEFAULT_DB, shared::Settings},
+    settings::{config::DEFAULT_DB, datasets::Chosen, shared::Settings},
     terminal::errors::plain,
 };
 
@@ -21,6 +22,7 @@ const A_DAY: Duration = Duration::from_secs(86_400);
 pub(crate) struct Job<'a> {
     settings: &'a Settings,
     decoder: Decoder,
+    datasets: Chosen,
     pub(crate) indexer: Indexer,
     pub(crate) store: SqlStore,
     pub(crate) exporter: Option<Arc<PrometheusMetrics>>,
@@ -30,6 +32,14 @@ pub(crate) struct Job<'a> {
 impl Settings {
     /// Loads the IDLs. Those on chain come from `rpc`, unless another node is named.
     pub(crate) async fn decoder(&self, rpc: Option<&Rpc>) -> anyhow::Result<Decoder> {
+        if self.selection.idls.idl.is_empty() {
+            ensure!(
+                self.datasets.are_given(),
+                "no IDL was given; name one with --idl FILE, or a table that needs none with --dataset"
+            );
+            ensure!(self.crawl.accounts != Some(true), "--accounts needs a program's IDL");
+            return Ok(Decoder::new());
+        }
         self.selection.decoder(self.connection.node(rpc)?.as_ref()).await
     }
 
@@ -46,7 +56,8 @@ impl<'a> Job<'a> {
     ) -> anyhow::Result<Self> {
         let Settings { selection, crawl, .. } = settings;
         let store = SqlStore::new(settings.db());
-        let mut indexer = Indexer::new(sources).programs(&decoder);
+        let datasets = settings.datasets.choose(&decoder)?;
+        let mut indexer = datasets.add_to(Indexer::new(sources).programs(&decoder));
         selection.slots()?;
         if let Some(slot) = selection.from_slot {
             indexer = indexer.from_slot(slot);
@@ -85,7 +96,7 @@ impl<'a> Job<'a> {
         }
         let stopped = indexer.handle().stop_token().clone();
         cancel_on_signal(&stopped).map_err(plain)?;
-        Ok(Self { settings, decoder, indexer, store, exporter, stopped })
+        Ok(Self { settings, decoder, datasets, indexer, store, exporter, stopped })
     }
 
     /// What decides the rows. A backfill and its workers must agree on it.
@@ -96,6 +107,9 @@ impl<'a> Job<'a> {
         }
         for table in std::collections::BTreeSet::from_iter(&self.settings.only) {
             fingerprint += &format!(" and --only {table}");
+        }
+        if let Some(datasets) = self.datasets.fingerprint() {
+            fingerprint += &format!(" and {datasets}");
         }
         fingerprint
     }

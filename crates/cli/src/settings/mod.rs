@@ -3,6 +3,7 @@
 pub(crate) mod config;
 pub(crate) mod connection;
 pub(crate) mod crawl;
+pub(crate) mod datasets;
 pub(crate) mod flags;
 pub(crate) mod job;
 pub(crate) mod queue;

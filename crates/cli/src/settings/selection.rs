@@ -11,9 +11,10 @@ use carbon_file_datasource::FileDatasource;
 use carbon_idl::{Decoder, IdlSpec, Overrides, Strictness};
 use carbon_rpc::Rpc;
 
-use crate::settings::connection::{is_url, load_idl};
-
-use crate::settings::values;
+use crate::settings::{
+    connection::{is_url, load_idl},
+    values,
+};
 
 /// Which programs to read, and with what.
 #[derive(clap::Args, Clone, Default, serde::Deserialize)]

@@ -9,9 +9,10 @@ use carbon_rpc::{Rpc, Websocket};
 use carbon_store::Index;
 use carbon_yellowstone_grpc_datasource::Geyser;
 
-use crate::settings::{connection::Connection, crawl::Crawl, queue::Queue, selection::Selection};
-
-use crate::settings::values;
+use crate::settings::{
+    connection::Connection, crawl::Crawl, datasets::Datasets, queue::Queue, selection::Selection,
+    values,
+};
 
 #[derive(clap::Args, Default, serde::Deserialize)]
 #[serde(default)]
@@ -52,6 +53,9 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "ADDR")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) metrics: Option<SocketAddr>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub(crate) datasets: Datasets,
     #[command(flatten)]
     #[serde(flatten)]
     pub(crate) crawl: Crawl,

@@ -1,5 +1,6 @@
 //! Tests that run the `carbon` binary.
 
+mod chain_tables;
 mod commands;
 mod coverage;
 mod drop_in;
@@ -20,6 +21,7 @@ mod signals;
 mod streams;
 mod surfpool;
 mod upgrades;
+mod wallets;
 
 use std::{
     collections::BTreeMap,

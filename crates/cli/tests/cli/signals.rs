@@ -71,8 +71,6 @@ fn while_postgres_builds_an_index_at_the_end_or_at_the_tip() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn while_postgres_commits_the_past_of_an_added_program() {
-    let other = carbon_test_utils::key("other");
-    let flags = format!("--idl {other}=sample_dex.json --to-slot 4");
-    check("CREATE TRIGGER nap BEFORE INSERT ON carbon_coverage", &flags);
+fn while_postgres_prunes() {
+    check("CREATE TRIGGER nap BEFORE DELETE ON carbon_coverage", "--to-slot 2 --keep-days 1");
 }

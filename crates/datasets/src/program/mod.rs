@@ -14,7 +14,7 @@ use solana_pubkey::Pubkey;
 
 pub use self::{
     account_tables::AccountTables,
-    record_tables::{RecordTables, TRUNCATED_LOGS, UNDECODED},
+    record_tables::{RecordTables, UNDECODED},
 };
 
 /// One program's calls and events, with a typed column for each field and account.

@@ -4,8 +4,8 @@ use carbon_core::transaction::TransactionMetadata;
 use carbon_idl::{Content, Decoded, Decoder, Record, Value, model::Kind};
 use carbon_table::{
     Cell, Column,
-    ColumnType::{self, Bool, Bytes, Integer, Json, Text},
-    Merge, Row, TableKind, TableSchema,
+    ColumnType::{self, Bool, Bytes, Json, Text},
+    Merge, Row, TableSchema,
 };
 use solana_pubkey::Pubkey;
 
@@ -13,28 +13,14 @@ use super::{
     cells::cell,
     layouts::{Family, Tables},
 };
+use crate::call_rows::{self, HEAD, Head, KEY_LENGTH, TRUNCATED_FIT};
 
 /// The table of calls and events that no IDL reads. All programs share it.
 pub const UNDECODED: &str = "carbon_undecoded";
-/// The table of calls of which the node's record is incomplete. All programs share it.
-pub const TRUNCATED_LOGS: &str = "carbon_truncated_logs";
 
 const UNDECODED_POSITION: usize = 0;
 const TRUNCATED_LOGS_POSITION: usize = 1;
-const KEY_LENGTH: usize = 4;
 
-/// Every table starts with these, and the first four are its key.
-const HEAD: [(&str, ColumnType); 9] = [
-    ("slot", Integer),
-    ("signature", Text),
-    ("path", Text),
-    ("ordinal", Integer),
-    ("tx_index", Integer),
-    ("block_time", Integer),
-    ("fee_payer", Text),
-    ("failed", Bool),
-    ("fit", Text),
-];
 const INSTRUCTION_TAIL: [(&str, ColumnType); 3] =
     [("remaining_accounts", Json), ("raw_data", Bytes), ("raw_accounts", Json)];
 const EVENT_TAIL: [(&str, ColumnType); 3] =
@@ -53,25 +39,19 @@ const UNDECODED_TAIL: [(&str, ColumnType); 7] = [
 #[derive(Debug)]
 pub struct RecordTables(Tables);
 
-/// The cells that a transaction gives to all its rows.
-struct Head {
-    slot: u64,
-    signature: Cell,
-    /// From `tx_index` to `failed`.
-    rest: [Cell; 4],
-}
-
 impl RecordTables {
     /// The two shared tables, and one for each instruction and event.
     pub fn new(decoder: &Decoder) -> Self {
         let mut tables = Tables::default();
-        tables.schemas.push(shared(UNDECODED, &UNDECODED_TAIL));
-        tables.schemas.push(shared(TRUNCATED_LOGS, &[("program", Text)]));
+        let mut undecoded = call_rows::shared_table(UNDECODED, &UNDECODED_TAIL);
+        undecoded.merge = Merge::BestReading;
+        tables.schemas.extend([undecoded, call_rows::truncated_logs()]);
         for family in Family::all(decoder, |kind| kind != Kind::Account) {
             let is_event = family.kind() == Kind::Event;
             let schema = tables.add(family, &HEAD, KEY_LENGTH);
             let tail = if is_event { EVENT_TAIL } else { INSTRUCTION_TAIL };
             schema.columns.extend(Column::all_built_in(&tail));
+            schema.columns.push(call_rows::call_index());
             schema.marks_duplicates = is_event;
             schema.merge = Merge::BestReading;
         }
@@ -94,14 +74,20 @@ impl RecordTables {
         records: impl IntoIterator<Item = &'a Record>,
     ) -> Result<Vec<(usize, Row)>, String> {
         let head = Head::of(transaction)?;
-        records.into_iter().map(|record| self.row(&head, record)).collect()
+        let mut rows = Vec::new();
+        for record in records {
+            let (table, mut row) = self.row(&head, record)?;
+            row.cells.push(record.call_index.into());
+            rows.push((table, row));
+        }
+        Ok(rows)
     }
 
     fn row(&self, head: &Head, record: &Record) -> Result<(usize, Row), String> {
         match &record.content {
             Content::Decoded(decoded) => self.decoded_row(head, record, decoded),
             Content::Undecoded(undecoded) => {
-                let mut row = head.row(record, Row::UNDECODED, HEAD.len() + UNDECODED_TAIL.len());
+                let mut row = self.start(head, record, Row::UNDECODED, UNDECODED_POSITION);
                 row.cells.extend([
                     record.program.into(),
                     undecoded.name.as_deref().into(),
@@ -114,11 +100,15 @@ impl RecordTables {
                 Ok((UNDECODED_POSITION, row))
             }
             _ => {
-                let mut row = head.row(record, "truncated", HEAD.len() + 1);
+                let mut row = self.start(head, record, TRUNCATED_FIT, TRUNCATED_LOGS_POSITION);
                 row.cells.push(record.program.into());
                 Ok((TRUNCATED_LOGS_POSITION, row))
             }
         }
+    }
+
+    fn start(&self, head: &Head, record: &Record, fit: &'static str, table: usize) -> Row {
+        head.row(&record.path, record.ordinal, fit, self.0.schemas[table].columns.len())
     }
 
     fn decoded_row(
@@ -134,43 +124,11 @@ impl RecordTables {
             Some(via) => [via.into(), record.is_duplicate.into(), raw_data(record)],
             None => [keys(&decoded.remaining_accounts), raw_data(record), raw_accounts(record)],
         };
-        let mut row = head.row(record, decoded.fit().as_str(), placement.width + tail.len());
+        let mut row = self.start(head, record, decoded.fit().as_str(), placement.table);
         placement.fill(decoded, &mut row.cells);
         row.cells.extend(tail);
         Ok((placement.table, row))
     }
-}
-
-impl Head {
-    fn of(transaction: &TransactionMetadata) -> Result<Self, String> {
-        let slot = transaction.slot;
-        i64::try_from(slot).map_err(|_| format!("slot {slot} is too large to store"))?;
-        let rest = [
-            transaction.index.into(),
-            transaction.block_time.into(),
-            transaction.fee_payer.into(),
-            transaction.meta.status.is_err().into(),
-        ];
-        Ok(Self { slot, signature: Cell::text(transaction.signature), rest })
-    }
-
-    /// The start of a row that will have `width` cells.
-    fn row(&self, record: &Record, fit: &'static str, width: usize) -> Row {
-        let mut cells = Vec::with_capacity(width);
-        cells.extend([self.slot.into(), self.signature.clone()]);
-        cells.extend([Cell::text(&record.path), record.ordinal.into()]);
-        cells.extend_from_slice(&self.rest);
-        cells.push(fit.into());
-        Row::new(self.slot, fit, cells)
-    }
-}
-
-fn shared(name: &str, tail: &[(&str, ColumnType)]) -> TableSchema {
-    let columns = Column::all_built_in(&[&HEAD, tail].concat());
-    let mut schema = TableSchema::of_columns(name, name, columns, KEY_LENGTH);
-    schema.kind = TableKind::Shared { writer_column: "program" };
-    schema.merge = if name == UNDECODED { Merge::BestReading } else { Merge::Newer };
-    schema
 }
 
 fn keys(keys: &[Pubkey]) -> Cell {

@@ -40,6 +40,8 @@ pub struct Record {
     pub raw: Option<Raw>,
     /// Whether this log event repeats one that the same call sent by self-call.
     pub is_duplicate: bool,
+    /// The place of the call at `path` in its transaction's order of execution, if that is known.
+    pub call_index: Option<u32>,
 }
 
 /// How a [`Record`] reached the ledger.
@@ -109,7 +111,16 @@ impl Decoder {
         let raw = (decoded.fit() != Fit::Exact)
             .then(|| Raw { data: data.to_vec(), accounts: is_call.then(|| accounts.to_vec()) });
         let content = Content::Decoded(decoded);
-        Some(Record { program, path, ordinal, origin, content, raw, is_duplicate: false })
+        Some(Record {
+            program,
+            path,
+            ordinal,
+            origin,
+            content,
+            raw,
+            is_duplicate: false,
+            call_index: None,
+        })
     }
 }
 
@@ -366,6 +377,7 @@ impl<'a> Walk<'a> {
         };
         let raw =
             keeps_raw.then(|| Raw { data: data.to_vec(), accounts: accounts.map(<[_]>::to_vec) });
+        let call_index = self.calls.binary_search_by(|call| call.path.cmp(path)).ok();
         let path = path.clone();
         self.records.push(Record {
             program,
@@ -375,6 +387,7 @@ impl<'a> Walk<'a> {
             content,
             raw,
             is_duplicate: false,
+            call_index: call_index.and_then(|index| index.try_into().ok()),
         });
     }
 

@@ -93,8 +93,8 @@ fn extract(readers: &[Reader], block: &SharedBlock) -> Result<Vec<Vec<(usize, Ro
     let transactions = Vec::from_iter(block.transactions.iter().map(PreparedTransaction::new));
     let slot = block.slot;
     let read = |reader: &Reader| {
-        let block =
-            PreparedBlock::new(slot, block.details.as_ref(), &transactions, &reader.interest);
+        let Reader { wanted, interest, .. } = reader;
+        let block = PreparedBlock::new(block, &transactions, interest, &wanted.selections);
         reader.rows(&block).map_err(|cause| IndexError::Dataset {
             dataset: reader.wanted.id.shown().to_owned(),
             slot,

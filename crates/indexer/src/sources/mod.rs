@@ -1,5 +1,6 @@
 //! Where an indexer's blocks come from.
 
+mod listing;
 mod live;
 
 use std::sync::Arc;
@@ -8,7 +9,6 @@ use async_trait::async_trait;
 use carbon_core::{
     block::{Block, BlockRequest, BlockSource, Chain},
     error::CarbonResult,
-    interest::Interest,
 };
 use carbon_file_datasource::FileDatasource;
 use carbon_nats::Nats;
@@ -18,8 +18,12 @@ use carbon_table::{Slots, coverage::Proof};
 use solana_commitment_config::CommitmentConfig;
 use tokio::sync::mpsc::Sender;
 
+use self::listing::Listing;
 pub use self::live::Live;
-use crate::error::{IndexError, refuse};
+use crate::{
+    error::{IndexError, refuse},
+    wanted::WantedDataset,
+};
 
 const DEFAULT_CONCURRENCY: usize = 8;
 
@@ -49,11 +53,11 @@ enum Method {
 }
 
 /// What one pipeline asks of the sources.
-pub(crate) struct Order {
+pub(crate) struct Order<'a> {
     pub(crate) slots: Slots,
     /// If not, the source starts where it likes.
     pub(crate) has_first_slot: bool,
-    pub(crate) interest: Interest,
+    pub(crate) datasets: &'a [WantedDataset],
     /// Called with a slot up to which a stream's account writes were missed.
     pub(crate) on_missed_writes: Option<Box<dyn Fn(u64) + Send + Sync>>,
 }
@@ -73,8 +77,9 @@ impl Sources {
         Self::of(History::Node(rpc, Method::ListedBlocks))
     }
 
-    /// Only the transactions that a node lists for the datasets' programs, which is far cheaper for a
-    /// quiet program. It starts at slot 0 by default, and the listing is taken on trust.
+    /// Only the transactions that a node lists for the datasets' programs or wallets, which is far
+    /// cheaper if they are quiet. It starts at slot 0 by default,
+    /// and the listing is taken on trust.
     pub fn by_address(rpc: Rpc) -> Self {
         Self::of(History::Node(rpc, Method::Addresses))
     }
@@ -120,7 +125,10 @@ impl Sources {
         Self { history, live: None, commitment, concurrency: DEFAULT_CONCURRENCY }
     }
 
-    pub(crate) fn check(&self) -> Result<(), IndexError> {
+    pub(crate) fn check(&self, datasets: &[WantedDataset]) -> Result<(), IndexError> {
+        if self.lists_by_address() {
+            Listing::of(datasets)?;
+        }
         let follows_forks = self.live.is_some() || !self.commitment.is_finalized();
         if follows_forks && self.proof() == Proof::Trusted {
             return refuse(
@@ -131,6 +139,10 @@ impl Sources {
             return refuse("a live stream needs a node beside it");
         }
         Ok(())
+    }
+
+    pub(crate) fn lists_by_address(&self) -> bool {
+        matches!(self.history, History::Node(_, Method::Addresses))
     }
 
     pub(crate) fn rpc(&self) -> Option<&Rpc> {
@@ -174,10 +186,8 @@ impl Sources {
         let slots = order.slots;
         Ok(match &self.history {
             History::Node(rpc, Method::Addresses) => {
-                let Some(programs) = order.interest.programs() else {
-                    return refuse("only datasets that name their programs can be read by address");
-                };
-                let history = AddressHistory::new(rpc.clone(), programs.iter().copied());
+                let Listing { programs, wallets } = Listing::of(order.datasets)?;
+                let history = AddressHistory::new(rpc.clone(), programs).with_wallets(wallets);
                 let history = history.from_slot(slots.first).to_slot(slots.last);
                 Blocks::new(history.concurrency(self.concurrency))
             }

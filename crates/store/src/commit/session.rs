@@ -27,7 +27,7 @@ use crate::{
         shards,
     },
     schema::{
-        bind, catalog,
+        aids, bind, catalog,
         format::{self, FORMAT_VERSION},
     },
 };
@@ -134,6 +134,7 @@ impl Session {
             db.batch(db.dialect().lock_schema)?;
             claim.datasets.iter().try_for_each(|dataset| catalog::note_dataset(db, dataset))?;
             claims::take(db, &self.id, claim)?;
+            self.tables.iter().try_for_each(|table| aids::make(db, table))?;
             coverage::read(db, FORMAT_VERSION)
         })?;
         let tables = claim.datasets.iter().flat_map(|dataset| &dataset.tables);

@@ -103,6 +103,8 @@ pub(crate) struct Dialect {
     /// Selects each string of the JSON array `$1`.
     pub(crate) each_of_list: &'static str,
     pub(crate) create_view: &'static str,
+    /// The expression for an amount in whole tokens, given its column and that of its decimals.
+    pub(crate) in_whole_tokens: fn(&str, &str) -> String,
     pub(crate) explain: &'static str,
     /// Put before a bracketed condition, it says that few of the rows which meet it are read.
     /// SQLite would else sort a whole table, though an index has the order.

@@ -32,6 +32,10 @@ static DIALECT: Dialect = Dialect {
     all_columns: "SELECT ours.name, part.name FROM carbon_tables AS ours, pragma_table_info(ours.name) AS part",
     each_of_list: "SELECT value FROM json_each($1)",
     create_view: "CREATE VIEW IF NOT EXISTS",
+    // `pow` is not in every build of SQLite that will read the view.
+    in_whole_tokens: |amount, decimals| {
+        format!("CAST({amount} AS REAL) / CAST('1e' || {decimals} AS REAL)")
+    },
     explain: "EXPLAIN QUERY PLAN",
     few_are_read: "unlikely",
     loses_connections: false,

@@ -17,6 +17,9 @@ pub(crate) fn read(db: &mut dyn Db, format: u32) -> Result<Coverage, Cause> {
         return from_format_1::coverage(db);
     }
     let mut coverage = spans(db)?;
+    for lists in db::texts(db, "SELECT lists FROM carbon_selections", &[])? {
+        coverage.restore_selection(serde_json::from_str(&lists)?);
+    }
     for [time, slot] in db::select(db, "SELECT by_time, slot FROM carbon_slot_times", &[])? {
         if let Some((time, slot)) = time.number().zip(slot.number()) {
             coverage.note_time(SlotTime { slot, time });
@@ -25,7 +28,7 @@ pub(crate) fn read(db: &mut dyn Db, format: u32) -> Result<Coverage, Cause> {
     Ok(coverage)
 }
 
-/// The coverage without its slots' times, which no commit needs.
+/// The coverage without its selections' lists and its slots' times, which no commit needs.
 pub(crate) fn spans(db: &mut dyn Db) -> Result<Coverage, Cause> {
     let mut coverage = Coverage::default();
     let genesis = "SELECT genesis_hash FROM carbon_database WHERE genesis_hash IS NOT NULL";
@@ -64,12 +67,27 @@ pub(crate) fn change<T>(
         let row = [dataset.into(), first, last, serde_json::to_string(span)?.into()];
         db.execute("INSERT INTO carbon_coverage VALUES ($1, $2, $3, $4)", &row)?;
     }
+    save_selections(db, &old, &new)?;
     for SlotTime { slot, time } in new.times() {
         let note = "INSERT INTO carbon_slot_times AS held VALUES ($1, $2)
             ON CONFLICT (by_time) DO UPDATE SET slot = $2 WHERE held.slot < $2";
         db.execute(note, &[db::slot(time), db::slot(slot)])?;
     }
     Ok(outcome)
+}
+
+/// Each is stored once, for as long as any span has it.
+fn save_selections(db: &mut dyn Db, old: &Coverage, new: &Coverage) -> Result<(), Cause> {
+    let old_ids = old.selection_ids();
+    let new_ids = new.selection_ids();
+    for id in old_ids.difference(&new_ids) {
+        db.execute("DELETE FROM carbon_selections WHERE id = $1", &[id.as_str().into()])?;
+    }
+    for selection in new_ids.difference(&old_ids).filter_map(|id| new.selection(id)) {
+        let row = [selection.id().as_str().into(), serde_json::to_string(selection)?.into()];
+        db.execute("INSERT INTO carbon_selections VALUES ($1, $2) ON CONFLICT DO NOTHING", &row)?;
+    }
+    Ok(())
 }
 
 /// The spans that `ours` has and `theirs` lacks, each after its dataset.

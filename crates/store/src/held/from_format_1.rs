@@ -4,7 +4,7 @@ use carbon_datasets::RecordTables;
 use carbon_idl::Decoder;
 use carbon_table::{
     Coverage, DatasetId, Slots,
-    coverage::{Branch, Extent, Part, Proof, Scope, SlotTime, Span, Version},
+    coverage::{Branch, Extent, Part, Proof, SlotTime, Span, Version},
 };
 
 use crate::{
@@ -56,7 +56,7 @@ pub(crate) fn note_shared_tables(db: &mut dyn Db, coverage: &Coverage) -> Result
 fn spans_of(cursor: &StoredCursor) -> Vec<Span> {
     let checkpoint = &cursor.checkpoint;
     let proof = if checkpoint.is_proven() { Proof::Proven } else { Proof::Trusted };
-    let mut part = Part { id: DatasetId::new("", ""), scope: Scope::default() };
+    let mut part = Part::new(DatasetId::new("", ""));
     for label in &cursor.fingerprint {
         match Label::of(label) {
             Label::FailedTransactions => part.scope.includes_failed = true,

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use carbon_core::addresses::Addresses;
 use carbon_table::{
-    Cell, Coverage, Slots,
+    Cell, Coverage, Selection, Slots,
     coverage::{CommitNote, CursorRange, Proof, Span, TableSet, Version},
 };
 
@@ -16,8 +17,11 @@ use crate::{
         dropped,
         labels::{CursorName, Label},
     },
-    query::status::{CursorStatus, DatasetStatus, RangeStatus, SlotRun},
+    query::status::{CursorStatus, DatasetStatus, RangeStatus, SelectionStatus, SlotRun},
 };
+
+const MISSED_BY_ADDRESS: &str = "transfers to a token account that is closed now, unless a \
+    transaction of its wallet in these slots names that account";
 
 /// What is held, less what has been dropped since the last writer opened the database.
 pub(crate) fn coverage(db: &mut dyn Db, format: u32) -> Result<Coverage, Cause> {
@@ -47,7 +51,7 @@ pub(crate) fn datasets(
 
     let describe = |dataset| {
         let spans = coverage.spans(dataset).iter();
-        let mut ranges = Vec::from_iter(spans.map(|span| range_of(span, &table_names)));
+        let mut ranges = Vec::from_iter(spans.map(|span| range_of(coverage, span, &table_names)));
         ranges.dedup_by(|later, earlier| join(earlier, later));
         let holes = all_held.map(|all| all.without(read_from_a_chain(dataset))).unwrap_or_default();
         DatasetStatus {
@@ -119,8 +123,15 @@ fn lag(commit: Option<CommitNote>, held: Slots) -> Option<u64> {
     Some(commit?.chain_tip?.saturating_sub(held.last))
 }
 
-fn range_of(span: &Span, table_names: &HashMap<String, String>) -> RangeStatus {
+fn range_of(
+    coverage: &Coverage,
+    span: &Span,
+    table_names: &HashMap<String, String>,
+) -> RangeStatus {
     let name = |identity: &String| table_names.get(identity).unwrap_or(identity).clone();
+    let selections = span.selections.iter().filter_map(|id| coverage.selection(id));
+    let selections = Vec::from_iter(selections.map(selection_status));
+    let lists_wallets = span.is_listed && selections.iter().any(|it| it.wallets.is_some());
     let mut range = RangeStatus {
         first_slot: span.slots.first,
         last_slot: span.slots.last,
@@ -130,12 +141,24 @@ fn range_of(span: &Span, table_names: &HashMap<String, String>) -> RangeStatus {
         includes_failed: span.scope.includes_failed,
         only_tables: None,
         dropped_tables: Vec::new(),
+        selections,
+        can_miss: lists_wallets.then_some(MISSED_BY_ADDRESS),
     };
     match &span.scope.tables {
         TableSet::Only(tables) => range.only_tables = Some(tables.iter().map(name).collect()),
         TableSet::AllBut(tables) => range.dropped_tables = tables.iter().map(name).collect(),
     }
     range
+}
+
+fn selection_status(selection: &Selection) -> SelectionStatus {
+    let count = |list: &Addresses| list.as_slice().len();
+    SelectionStatus {
+        id: selection.id().as_str().into(),
+        programs: selection.programs().map(count),
+        wallets: selection.wallets().map(count),
+        mints: selection.mints().map(count),
+    }
 }
 
 /// Extends `earlier` over `later`, if they meet and differ in nothing else.

@@ -63,6 +63,24 @@ pub struct RangeStatus {
     pub only_tables: Option<Vec<String>>,
     /// The tables whose rows were dropped since.
     pub dropped_tables: Vec<String>,
+    /// If only some rows were asked for, whose. It has the rows of each of these.
+    pub selections: Vec<SelectionStatus>,
+    /// What the way in which it was read can miss, beyond what its proof says.
+    pub can_miss: Option<&'static str>,
+}
+
+/// How many programs, wallets and mints a selection lists. `None` is all.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct SelectionStatus {
+    /// The hash under which its lists are stored.
+    pub id: String,
+    /// Its programs.
+    pub programs: Option<usize>,
+    /// Its wallets.
+    pub wallets: Option<usize>,
+    /// Its mints.
+    pub mints: Option<usize>,
 }
 
 /// A range or a hole of one dataset, in words.
@@ -96,11 +114,15 @@ impl DatasetStatus {
 }
 
 fn state(range: &RangeStatus) -> String {
-    let held = match (&range.only_tables, &range.dropped_tables[..]) {
+    let mut held = match (&range.only_tables, &range.dropped_tables[..]) {
         (Some(tables), _) => format!("only {}", tables.join(", ")),
         (None, []) => "complete".into(),
         (None, tables) => format!("all but the dropped {}", tables.join(", ")),
     };
+    if !range.selections.is_empty() {
+        let each = Vec::from_iter(range.selections.iter().map(selection));
+        held += &format!(" for {}", each.join(" and for "));
+    }
     let mut state = match range.proof {
         Proof::Proven => format!("{held}, proven by hashes"),
         Proof::Trusted => format!("{held} on the node's word"),
@@ -113,7 +135,22 @@ fn state(range: &RangeStatus) -> String {
     if !range.is_final {
         state += ", not yet final";
     }
+    if let Some(missed) = range.can_miss {
+        state += &format!("; it can miss {missed}");
+    }
     state
+}
+
+fn selection(selection: &SelectionStatus) -> String {
+    let counted = |count: Option<usize>, noun: &str| {
+        count.map(|count| format!("{count} {noun}{}", if count == 1 { "" } else { "s" }))
+    };
+    let parts = [
+        counted(selection.wallets, "wallet"),
+        counted(selection.mints, "mint"),
+        counted(selection.programs, "program").map(|it| format!("the transactions of {it}")),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join(" in ")
 }
 
 impl From<Slots> for SlotRun {

@@ -47,6 +47,7 @@ const FORMAT_2: &str = "
         dataset TEXT NOT NULL, first_slot BIGINT NOT NULL, last_slot BIGINT NOT NULL, span TEXT NOT NULL,
         PRIMARY KEY (dataset, first_slot)
     );
+    CREATE TABLE carbon_selections (id TEXT PRIMARY KEY, lists TEXT NOT NULL);
     CREATE TABLE carbon_slot_times (by_time BIGINT PRIMARY KEY, slot BIGINT NOT NULL);
     CREATE TABLE carbon_claims (
         writer TEXT NOT NULL, dataset TEXT NOT NULL, first_slot BIGINT NOT NULL, last_slot BIGINT NOT NULL,

@@ -36,6 +36,10 @@ impl fmt::Display for Index {
 }
 
 impl Index {
+    pub(crate) fn new(table: &str, columns: &[&str]) -> Self {
+        Self { table: table.into(), columns: columns.iter().map(|&it| it.into()).collect() }
+    }
+
     pub(crate) fn check(&self, db: &mut dyn Db) -> Result<(), Cause> {
         let columns = columns(db, &self.table)?;
         let is_view = !db

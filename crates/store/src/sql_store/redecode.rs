@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use carbon_core::transaction::TransactionMetadata;
-use carbon_datasets::UNDECODED;
+use carbon_datasets::{CALL_INDEX, UNDECODED};
 use carbon_idl::{Content, Decoder, Fit, Origin, Record};
 use carbon_table::{Cell, Row};
 use solana_pubkey::Pubkey;
@@ -63,8 +63,9 @@ fn run(
             tail: "via, duplicate, raw_accounts",
         });
         for Source { table, condition, tail } in tables {
+            let call_index = db::read(&mut *session.db, |db| call_index_in(db, &table))?;
             let select = format!(
-                "SELECT {KEY}, tx_index, block_time, fee_payer, failed, fit, raw_data, {tail} FROM {}
+                "SELECT {KEY}, tx_index, block_time, fee_payer, failed, fit, raw_data, {tail}, {call_index} FROM {}
                  WHERE ({KEY}) > ($1, $2, $3, $4) AND {condition} ORDER BY {KEY} LIMIT {BATCH_ROWS}",
                 quoted(&table)
             );
@@ -126,6 +127,13 @@ fn tables_of(db: &mut dyn Db, program: Pubkey) -> Result<Vec<Source>, Cause> {
     Ok(db::select(db, listed, &[program.into()])?.into_iter().map(table).collect())
 }
 
+/// That column, whose name an IDL's field may have taken, and which an old table may lack.
+fn call_index_in(db: &mut dyn Db, table: &str) -> Result<String, Cause> {
+    let named = "SELECT name FROM carbon_columns WHERE table_name = $1 AND identity = $2";
+    let name = db::texts(db, named, &[table.into(), CALL_INDEX.into()])?.pop();
+    Ok(name.map_or("NULL".into(), |name| quoted(&name)))
+}
+
 /// The better reading of a row, if there is one.
 fn reread(
     row: &[Cell],
@@ -149,6 +157,7 @@ fn reread(
         via,
         duplicate,
         accounts,
+        call_index,
     ] = row
     else {
         return Err(Cause::Damaged("a table of calls lacks some of its columns".into()));
@@ -191,6 +200,7 @@ fn reread(
         decoder.reread((program, slot), (path, ordinal), origin, data, &accounts).filter(is_better);
     Ok(repaired.map(|mut record| {
         record.is_duplicate = *duplicate == true.into();
+        record.call_index = call_index.number().and_then(|index| index.try_into().ok());
         (transaction, record)
     }))
 }

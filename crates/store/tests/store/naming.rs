@@ -27,7 +27,7 @@ async fn clashing_and_hostile_names_get_distinct_safe_columns() {
         found,
         format!(
             "slot_arg; select; drop_table_t; pool_id; pool_id_arg; unnamed; raw_data_arg; {cut}; \
-             fee_payer_account; pool_id_account; remaining_accounts; raw_data; raw_accounts"
+             fee_payer_account; pool_id_account; remaining_accounts; raw_data; raw_accounts; call_index"
         )
     );
     assert_eq!(

@@ -4,7 +4,7 @@ use carbon_core::block::BlockId;
 use solana_hash::Hash;
 
 use super::{CommitNote, Ends, Fate, Proof, Scope, Span, Version};
-use crate::{DatasetId, Slots};
+use crate::{DatasetId, Selections, Slots};
 
 /// The slots and datasets that a batch accounts for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +22,8 @@ pub struct Extent {
     pub parent: Option<BlockId>,
     /// The proven slots that have become final since the batch before. They may start before this one.
     pub finalized: Option<Branch>,
+    /// Whether its rows come from a node's listing by address.
+    pub is_listed: bool,
     /// Whether even rows that no coverage names are to be replaced.
     pub is_reindex: bool,
     /// The genesis hash of the source's chain, if it is known.
@@ -36,11 +38,16 @@ pub struct Extent {
 
 /// One dataset, and which of its rows are read.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Part {
     /// The dataset.
     pub id: DatasetId,
     /// Its tables and transactions.
     pub scope: Scope,
+    /// Whose rows the slots have once this is committed.
+    pub selections: Selections,
+    /// If set, only these rows are read. The others are held already, and stay.
+    pub added: Option<Selections>,
 }
 
 /// Every block that one branch of the chain has in some slots.
@@ -61,6 +68,18 @@ pub struct SlotTime {
     pub time: u64,
 }
 
+impl Part {
+    /// Every table of the dataset `id`, from every transaction that succeeded.
+    pub fn new(id: DatasetId) -> Self {
+        Self { id, scope: Scope::default(), selections: Selections::default(), added: None }
+    }
+
+    /// The selections whose rows are read.
+    pub fn selections_to_read(&self) -> &Selections {
+        self.added.as_ref().unwrap_or(&self.selections)
+    }
+}
+
 impl Extent {
     /// `parts` in `slots`, with no block yet.
     pub fn new(slots: Slots, proof: Proof, parts: Vec<Part>) -> Self {
@@ -71,6 +90,7 @@ impl Extent {
             blocks: Vec::new(),
             parent: None,
             finalized: None,
+            is_listed: false,
             is_reindex: false,
             genesis: None,
             cursor: None,
@@ -84,6 +104,8 @@ impl Extent {
         let whole = Span {
             version: Version::Known(part.id.version.clone()),
             scope: part.scope.clone(),
+            selections: part.selections.ids(),
+            is_listed: self.is_listed,
             cursor: self.cursor.clone(),
             commit: self.commit,
             ..Span::new(self.slots, self.proof)

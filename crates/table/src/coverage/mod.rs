@@ -5,13 +5,13 @@
 //! overlaps, seams and forks is made here, by functions with no I/O.
 //!
 //! ```
-//! use carbon_table::{Coverage, DatasetId, Slots, coverage::{Extent, Part, Proof, Scope}};
+//! use carbon_table::{Coverage, DatasetId, Slots, coverage::{Extent, Part, Proof}};
 //!
-//! let part = Part { id: DatasetId::new("fees", "1"), scope: Scope::default() };
+//! let part = Part::new(DatasetId::new("fees", "1"));
 //! let mut coverage = Coverage::default();
-//! let _ = coverage.add(&Extent::new(Slots::new(10, 19).unwrap(), Proof::Trusted, vec![part]))?;
+//! let _ = coverage.add(&Extent::new(Slots::new(10, 19).unwrap(), Proof::Trusted, vec![part.clone()]))?;
 //!
-//! let missing = coverage.missing("fees", &Scope::default(), Slots::new(0, 29).unwrap());
+//! let missing = coverage.missing(&part, Slots::new(0, 29).unwrap());
 //! assert_eq!(Vec::from_iter(missing.iter().map(Slots::to_string)), ["0 to 9", "20 to 29"]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -23,7 +23,7 @@ mod scope;
 mod span;
 mod spans;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use carbon_core::block::BlockId;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ pub use self::{
     scope::{Scope, TableSet},
     span::{CommitNote, Ends, Proof, Span, Version},
 };
-use crate::Slots;
+use crate::{Selection, SelectionId, Selections, Slots};
 
 const SECONDS_IN_AN_HOUR: u64 = 3_600;
 
@@ -47,6 +47,8 @@ pub struct Coverage {
     /// Slot 0, with the genesis hash.
     genesis: Option<BlockId>,
     datasets: BTreeMap<String, Spans>,
+    /// Those that the spans name.
+    selections: BTreeMap<SelectionId, Selection>,
     /// By the Unix time at which an hour ends, the newest slot that is known to be of that hour.
     hours: BTreeMap<u64, u64>,
 }
@@ -67,10 +69,40 @@ impl Coverage {
         self.datasets.get(dataset).map_or(&[], |spans| &spans.0)
     }
 
-    /// The parts of `wanted` in which `dataset` is not held for `scope`.
-    pub fn missing(&self, dataset: &str, scope: &Scope, wanted: Slots) -> Vec<Slots> {
-        let held = self.spans(dataset).iter().filter(|span| span.holds(scope));
+    /// The slots of `wanted` in which some rows of `part` are not held.
+    pub fn missing(&self, part: &Part, wanted: Slots) -> Vec<Slots> {
+        let held = self.spans(&part.id.name).iter().filter(|span| self.holds(span, part));
         wanted.without(held.map(|span| span.slots))
+    }
+
+    /// Whether the slots of `span`, which is one of its own, need not be read for `part`.
+    pub fn holds(&self, span: &Span, part: &Part) -> bool {
+        span.holds(&part.scope) && self.selections_of(span).covers(&part.selections)
+    }
+
+    /// Whose rows `span` has.
+    pub fn selections_of(&self, span: &Span) -> Selections {
+        if span.selections.is_empty() {
+            return Selections::default();
+        }
+        span.selections.iter().filter_map(|id| self.selection(id)).cloned().collect()
+    }
+
+    /// The ids of the selections that any of its spans has.
+    pub fn selection_ids(&self) -> BTreeSet<&SelectionId> {
+        let spans = self.datasets.values().flat_map(|spans| &spans.0);
+        spans.flat_map(|span| &span.selections).collect()
+    }
+
+    /// The selection with this id, if a batch brought it or it was restored.
+    pub fn selection(&self, id: &SelectionId) -> Option<&Selection> {
+        self.selections.get(id)
+    }
+
+    /// Adds a selection that some span has. This is for a sink that loads them one by one. It need not
+    /// do so for a commit, which compares only their ids.
+    pub fn restore_selection(&mut self, selection: Selection) {
+        self.selections.insert(selection.id().clone(), selection);
     }
 
     /// Adds what a batch accounts for, and says which stored rows must go.
@@ -95,7 +127,9 @@ impl Coverage {
             }
         }
         for part in &extent.parts {
+            part.selections.as_slice().iter().for_each(|it| self.restore_selection(it.clone()));
             match extent.proof {
+                Proof::Proven | Proof::Trusted if part.added.is_some() => self.widen(extent, part),
                 Proof::Proven | Proof::Trusted => self.replace(extent, part, &mut changes),
                 Proof::Unlinked => self.mix_in(extent, part),
                 Proof::Pruned => self.prune(&part.id.name, extent.slots, &mut changes),
@@ -106,6 +140,8 @@ impl Coverage {
             spans.join_alike();
         }
         self.datasets.retain(|_, spans| !spans.0.is_empty());
+        let in_use = BTreeSet::from_iter(self.selection_ids().into_iter().cloned());
+        self.selections.retain(|id, _| in_use.contains(id));
         Ok(changes)
     }
 
@@ -194,6 +230,21 @@ impl Coverage {
         extent.spans(part).into_iter().for_each(|span| spans.put(span));
     }
 
+    /// More wallets' rows join those that are held. The whole rests on the weaker proof.
+    fn widen(&mut self, extent: &Extent, part: &Part) {
+        let spans = self.datasets.entry(part.id.name.clone()).or_default();
+        for mut span in spans.take(extent.slots) {
+            if span.proof != Proof::Pruned {
+                span.selections = part.selections.ids();
+                span.is_listed |= extent.is_listed;
+            }
+            if span.proof == Proof::Proven {
+                span.proof = extent.proof;
+            }
+            spans.put(span);
+        }
+    }
+
     /// Files may hold only some of a slot's transactions, so what was there stays.
     fn mix_in(&mut self, extent: &Extent, part: &Part) {
         let spans = self.datasets.entry(part.id.name.clone()).or_default();
@@ -207,6 +258,11 @@ impl Coverage {
                 }
                 if span.proof == Proof::Unlinked {
                     span.scope = span.scope.union(&new.scope);
+                    if span.selections.is_empty() || new.selections.is_empty() {
+                        span.selections.clear();
+                    } else {
+                        span.selections.extend(new.selections.iter().cloned());
+                    }
                 }
             }
         }

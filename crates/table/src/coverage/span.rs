@@ -1,10 +1,12 @@
 //! A range of slots that is held in one way throughout.
 
+use std::collections::BTreeSet;
+
 use carbon_core::block::BlockId;
 use serde::{Deserialize, Serialize};
 
 use super::Scope;
-use crate::Slots;
+use crate::{SelectionId, Slots};
 
 /// Consecutive slots of one dataset, all held in the same way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +22,10 @@ pub struct Span {
     pub version: Version,
     /// Which of the dataset's rows it has.
     pub scope: Scope,
+    /// Whose rows it has; with none, everyone's. [`Coverage`](super::Coverage) has their lists.
+    pub selections: BTreeSet<SelectionId>,
+    /// Whether any of its rows came from a node's listing by address, and not from whole blocks.
+    pub is_listed: bool,
     /// The blocks by which it joins its neighbours.
     pub ends: Ends,
     /// The name under which `carbon status` lists it. Files have none.
@@ -89,13 +95,15 @@ impl Span {
             is_final: true,
             version: Version::Unknown,
             scope: Scope::default(),
+            selections: BTreeSet::new(),
+            is_listed: false,
             ends: Ends::UNKNOWN,
             cursor: None,
             commit: None,
         }
     }
 
-    /// Whether its slots need not be read for `scope`.
+    /// Whether its slots need not be read for `scope`, as far as its own selections go.
     pub fn holds(&self, scope: &Scope) -> bool {
         match self.proof {
             Proof::Proven | Proof::Trusted => self.is_final && self.scope.covers(scope),
@@ -125,6 +133,8 @@ impl Span {
             && self.proof == later.proof
             && self.version == later.version
             && self.scope == later.scope
+            && self.selections == later.selections
+            && self.is_listed == later.is_listed
             && self.cursor == later.cursor;
         if !(is_alike && self.slots.meets(later.slots)) {
             return false;

@@ -1,8 +1,8 @@
 //! A database with unfinished blocks, accounts, shards and loose slots.
 
-use std::{fs, ops::RangeInclusive, path::Path};
+use std::{collections::BTreeMap, fs, ops::RangeInclusive, path::Path, time::Duration};
 
-use carbon_store::SqlStore;
+use carbon_store::{Cell, SqlStore, reader::Reader};
 use carbon_test_utils::{
     Invocation, MockNode, TestDatabase, TestNats, key, sample::DEX, transaction,
 };
@@ -53,6 +53,21 @@ fn last_slots(db: &TestDatabase) -> Vec<u64> {
     let cursors = SqlStore::new(db.target()).cursors().unwrap_or_default();
     let goes_on = |slot: &u64| cursors.iter().any(|cursor| cursor.first_slot == slot + 1);
     cursors.iter().map(|cursor| cursor.last_slot).filter(|slot| !goes_on(slot)).collect()
+}
+
+/// The tables' rows, less the column that the first release's rows lack.
+fn without_call_index(database: &str) -> BTreeMap<String, Vec<Vec<Cell>>> {
+    let mut tables = contents(database);
+    for table in Reader::new(database, Duration::from_secs(60)).tables().unwrap() {
+        if let Some(position) = table.columns.iter().position(|it| it.name == "call_index") {
+            tables
+                .get_mut(&table.name)
+                .unwrap()
+                .iter_mut()
+                .for_each(|row| drop(row.remove(position)));
+        }
+    }
+    tables
 }
 
 async fn record(recording: &Recording, db: &TestDatabase) {
@@ -138,8 +153,8 @@ fn check_that_it_resumes(folder: &Path, db: &TestDatabase) {
     project.ok(&index(&node, &fresh.target(), "--from-slot 1 --to-slot 30"));
     project.ok(&index(&node, &fresh.target(), "--from-slot 41 --to-slot 60"));
     project.ok(&format!("index --idl sample_dex.json --source blocks --db {}", fresh.target()));
-    let resumed = contents(&db.target());
-    for (table, rows) in contents(&fresh.target()) {
+    let resumed = without_call_index(&db.target());
+    for (table, rows) in without_call_index(&fresh.target()) {
         assert!(resumed[&table] == rows, "{table}");
     }
 }
@@ -171,6 +186,8 @@ fn files_that_the_first_release_indexed_give_the_same_rows_again() {
     let db = rusqlite::Connection::open(project.path("carbon.db")).unwrap();
     db.execute_batch(include_str!("../../releases/473674b/files.sqlite.sql")).unwrap();
     assert_eq!(project.status()["tables"]["sample_dex_event_trade"]["rows"], 12);
-    let again = project.ok("index --idl sample_dex.json --source blocks");
-    assert!(again.contains("20 rows, 0 new or changed"), "{again}");
+    let path = project.path("carbon.db").display().to_string();
+    let before = without_call_index(&path);
+    project.ok("index --idl sample_dex.json --source blocks");
+    assert!(without_call_index(&path) == before);
 }

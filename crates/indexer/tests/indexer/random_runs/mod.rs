@@ -13,7 +13,7 @@ use carbon_indexer::Indexer;
 use carbon_store::SqlStore;
 use carbon_table::{
     Claim, Coverage, Dataset, Sink, Slots,
-    coverage::{Proof, Scope, Span, TableSet, Version},
+    coverage::{Part, Proof, Scope, Span, TableSet, Version},
 };
 use carbon_test_utils::{TestDatabase, key};
 use fastrand::Rng;
@@ -219,7 +219,9 @@ impl RandomRun {
         let wanted = Slots::new(first, self.slots.last.min(finalized_slot));
         for idl in &self.idls {
             let dataset = key(idl.program).to_string();
-            let missing = wanted.map(|wanted| coverage.missing(&dataset, &scope, wanted));
+            let mut part = Part::new(idl.dataset().id());
+            part.scope = scope.clone();
+            let missing = wanted.map(|wanted| coverage.missing(&part, wanted));
             assert_eq!(missing.unwrap_or_default(), [], "{idl:?}: {:#?}", coverage.spans(&dataset));
         }
         for span in coverage.datasets().flat_map(|dataset| coverage.spans(dataset)) {

@@ -48,6 +48,7 @@ static DIALECT: Dialect = Dialect {
         AND attnum > 0 AND NOT attisdropped",
     each_of_list: "SELECT jsonb_array_elements_text($1::jsonb)",
     create_view: "CREATE OR REPLACE VIEW",
+    in_whole_tokens: |amount, decimals| format!("{amount} * CAST('1e-' || {decimals} AS NUMERIC)"),
     explain: "EXPLAIN",
     few_are_read: "",
     loses_connections: true,

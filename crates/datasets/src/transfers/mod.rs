@@ -1,0 +1,47 @@
+//! The transfers of a transaction.
+//!
+//! `effects` reads what each instruction says. `replay` applies those in order, to learn what they
+//! leave out: mints, owners, the lamports of a closed account, and Token-2022's fees.
+
+mod effects;
+mod replay;
+mod tally;
+mod transfer;
+
+use carbon_core::{
+    trace::{self, Call},
+    transaction::TransactionMetadata,
+};
+
+pub(crate) use self::effects::moves_value;
+use self::replay::{Place, Replay};
+pub use self::transfer::{Transfer, TransferKind};
+
+impl Transfer {
+    /// Those of `transaction`, in the order in which they ran. A failed one has none.
+    pub fn all(transaction: &TransactionMetadata) -> Vec<Self> {
+        Self::of_calls(transaction, &trace::calls(transaction))
+    }
+
+    /// As [`all`](Self::all), for a transaction whose `calls` are at hand.
+    pub fn of_calls(transaction: &TransactionMetadata, calls: &[Call]) -> Vec<Self> {
+        if transaction.meta.status.is_err() {
+            return Vec::new();
+        }
+        let mut replay = Replay::new(transaction);
+        // The program of the running call, after those of its callers.
+        let mut stack = Vec::new();
+        for (call, call_index) in calls.iter().zip(0..) {
+            let program = transaction.account_key(call.instruction.program_id_index).copied();
+            stack.truncate(call.path.len().saturating_sub(1));
+            let caller = stack.last().copied().flatten();
+            stack.push(program);
+            let Some(program) = program else { continue };
+            let place = Place { path: &call.path, call_index, program, caller };
+            for effect in effects::of(&program, call.instruction) {
+                replay.apply(&place, effect);
+            }
+        }
+        replay.finish()
+    }
+}
