@@ -23,3 +23,11 @@ mod stores {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/testing.md")]
 mod testing {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/swaps.md")]
+mod swaps {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/wallets.md")]
+mod wallets {}
