@@ -45,9 +45,9 @@ impl Interest {
     /// Everything that a source sends by default.
     pub fn all() -> Self {
         Self {
-            programs: Keys(None),
+            programs: Keys::new(None),
             addresses: Vec::new(),
-            owners: Keys(None),
+            owners: Keys::new(None),
             slots: 0..=u64::MAX,
             failed: Wanted::SourceDefault,
             votes: Wanted::SourceDefault,
@@ -62,7 +62,7 @@ impl Interest {
     /// Wants only these programs' instructions.
     #[must_use]
     pub fn with_programs(self, programs: impl IntoIterator<Item = Pubkey>) -> Self {
-        Self { programs: Keys(Some(programs.into_iter().collect())), ..self }
+        Self { programs: Keys::new(Some(programs.into_iter().collect())), ..self }
     }
 
     /// Wants the transactions that name any of these, among their keys or as the owner or mint of a
@@ -72,7 +72,7 @@ impl Interest {
     /// cannot filter for this. It is asked for every transaction.
     #[must_use]
     pub fn with_addresses(mut self, addresses: Addresses) -> Self {
-        self.programs.0.get_or_insert_default();
+        self.programs = Keys::new(Some(self.programs.set.unwrap_or_default()));
         self.addresses = vec![addresses];
         self
     }
@@ -80,7 +80,7 @@ impl Interest {
     /// Wants only the accounts that these programs own.
     #[must_use]
     pub fn with_owners(self, owners: impl IntoIterator<Item = Pubkey>) -> Self {
-        Self { owners: Keys(Some(owners.into_iter().collect())), ..self }
+        Self { owners: Keys::new(Some(owners.into_iter().collect())), ..self }
     }
 
     /// Wants only these slots.
@@ -109,7 +109,7 @@ impl Interest {
 
     /// The programs whose calls are wanted whatever addresses they name, or `None` for all.
     pub fn listed_programs(&self) -> Option<&BTreeSet<Pubkey>> {
-        self.programs.0.as_ref()
+        self.programs.set.as_ref()
     }
 
     /// Whether transactions are wanted for the [addresses](Self::with_addresses) that they name.
@@ -129,7 +129,7 @@ impl Interest {
 
     /// The wanted account owners, or `None` for all.
     pub fn owners(&self) -> Option<&BTreeSet<Pubkey>> {
-        self.owners.0.as_ref()
+        self.owners.set.as_ref()
     }
 
     /// The wanted slots.
@@ -187,7 +187,7 @@ impl Interest {
             _ => other,
         };
         let programs = match self.programs().zip(other.programs()) {
-            Some((ours, theirs)) => Keys(Some(ours & theirs)),
+            Some((ours, theirs)) => Keys::new(Some(ours & theirs)),
             None => transactions.programs.clone(),
         };
         Self {
@@ -207,7 +207,7 @@ impl Interest {
         let programs = self.programs.unite(&other.programs);
         let mut addresses = Vec::new();
         for set in self.addresses.iter().chain(&other.addresses) {
-            if programs.0.is_some() && !addresses.contains(set) {
+            if programs.set.is_some() && !addresses.contains(set) {
                 addresses.push(set.clone());
             }
         }
@@ -275,26 +275,34 @@ const FEW_KEYS: usize = 8;
 
 /// A set of addresses, where `None` is every address.
 #[derive(Debug, Clone, PartialEq, Eq)]
-struct Keys(Option<BTreeSet<Pubkey>>);
+struct Keys {
+    set: Option<BTreeSet<Pubkey>>,
+    /// The same, if they are few. Comparing each is then faster than walking the tree.
+    few: Option<Vec<Pubkey>>,
+}
 
 impl Keys {
+    fn new(set: Option<BTreeSet<Pubkey>>) -> Self {
+        let few = set.as_ref().filter(|set| set.len() <= FEW_KEYS);
+        Self { few: few.map(|set| set.iter().copied().collect()), set }
+    }
+
     fn contains(&self, key: &Pubkey) -> bool {
-        // Equality is a few instructions, and order is a call.
-        self.0.as_ref().is_none_or(|keys| match keys.len() {
-            ..=FEW_KEYS => keys.iter().any(|it| it == key),
-            _ => keys.contains(key),
-        })
+        match &self.few {
+            Some(few) => few.contains(key),
+            None => self.set.as_ref().is_none_or(|set| set.contains(key)),
+        }
     }
 
     fn intersect(&self, other: &Self) -> Self {
-        match (&self.0, &other.0) {
-            (Some(ours), Some(theirs)) => Self(Some(ours & theirs)),
+        match (&self.set, &other.set) {
+            (Some(ours), Some(theirs)) => Self::new(Some(ours & theirs)),
             (Some(_), None) => self.clone(),
             (None, _) => other.clone(),
         }
     }
 
     fn unite(&self, other: &Self) -> Self {
-        Self(self.0.as_ref().zip(other.0.as_ref()).map(|(ours, theirs)| ours | theirs))
+        Self::new(self.set.as_ref().zip(other.set.as_ref()).map(|(ours, theirs)| ours | theirs))
     }
 }

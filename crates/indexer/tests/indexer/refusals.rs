@@ -5,7 +5,7 @@ use carbon_store::SqlStore;
 use carbon_table::{
     ColumnType, Dataset, DatasetError, DatasetId, Interest, PreparedBlock, Rows, TableSchema,
 };
-use carbon_test_utils::{MockNode, TestDatabase};
+use carbon_test_utils::{Fault, MockNode, TestDatabase};
 
 use crate::programs::{Idl, buy, sources, stored_rows};
 
@@ -73,6 +73,22 @@ async fn a_second_chain_is_refused_even_far_from_what_is_held() {
     other.name_chain("devnet");
     check_refusal(amm(&other, 5, 5), &db, "use another database").await;
     assert_eq!(stored_rows(&db, "amm").len(), 2);
+}
+
+#[tokio::test]
+async fn a_node_that_gives_no_genesis_hash_is_known_by_a_stored_block() {
+    let db = TestDatabase::sqlite();
+    let same = node();
+    amm(&same, 1, 2).run(SqlStore::new(db.target())).await.unwrap();
+    for fault in [Fault::Null, Fault::Error(-32601)] {
+        same.fail("getGenesisHash", [fault]);
+        amm(&same, 1, 3).run(SqlStore::new(db.target())).await.unwrap();
+    }
+    let other = node();
+    other.fork_at(0);
+    (1..=5).for_each(|slot| other.produce(slot, []));
+    other.fail("getGenesisHash", [Fault::Null]);
+    check_refusal(amm(&other, 5, 5), &db, "another chain").await;
 }
 
 #[tokio::test]

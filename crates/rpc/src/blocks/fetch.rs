@@ -174,16 +174,15 @@ impl Rpc {
         }
     }
 
-    /// The hash that names the node's chain. `None` if it does not have that method.
+    /// The hash that names the node's chain. `None` if it does not say, as some gateways do not.
     ///
     /// # Errors
     ///
     /// As [`call`](Self::call).
     pub async fn genesis_hash(&self) -> Result<Option<Hash>, RpcError> {
-        const METHOD_NOT_FOUND: i64 = -32601;
-        match self.call::<Parsed<Hash>>("getGenesisHash", json!([])).await {
-            Err(error) if error.code() == Some(METHOD_NOT_FOUND) => Ok(None),
-            hash => Ok(Some(hash?.0)),
+        match self.call_nullable::<Parsed<Hash>>("getGenesisHash", json!([])).await {
+            Err(error) if error.code().is_some() && !error.is_behind() => Ok(None),
+            hash => Ok(hash?.map(|hash| hash.0)),
         }
     }
 

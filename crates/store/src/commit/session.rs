@@ -128,8 +128,13 @@ impl Session {
         Ok((session, checkpoint.unwrap_or_default()))
     }
 
-    /// Makes this the session of an indexer, whose tables are bound. Returns what is held.
+    pub(crate) fn has_a_claim(&self) -> bool {
+        self.claim.is_some()
+    }
+
+    /// Makes this the session of an indexer. Returns what is held.
     pub(crate) fn take_claim(&mut self, claim: &Claim, writer: &Writer) -> Result<Coverage, Cause> {
+        self.bind_new_tables(writer)?;
         let coverage = db::write(&mut *self.db, |db| {
             db.batch(db.dialect().lock_schema)?;
             claim.datasets.iter().try_for_each(|dataset| catalog::note_dataset(db, dataset))?;

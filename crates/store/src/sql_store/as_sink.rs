@@ -4,7 +4,10 @@ use async_trait::async_trait;
 use carbon_core::checkpoint::Checkpoint;
 use carbon_table::{Batch, Claim, Coverage, Sink, SinkError};
 
-use crate::{commit::session::Commit, sql_store::SqlStore};
+use crate::{
+    commit::session::{Commit, Session},
+    sql_store::SqlStore,
+};
 
 /// What is staged through its [`Writer`](crate::Writer), such as account writes, joins the commit of
 /// the batch that has its slot.
@@ -14,7 +17,12 @@ impl Sink for SqlStore {
         for table in claim.datasets.iter().flat_map(|dataset| &dataset.tables) {
             self.writer.number_of(table);
         }
-        self.open_session(None).await?;
+        // An indexer opens it for its tables, and right after for its slots. Checking hundreds of
+        // tables once is enough.
+        let has_slots = claim.datasets.iter().any(|dataset| !dataset.slots.is_empty());
+        if !(has_slots && self.is_open_as_a_sink()) {
+            self.open_session(None).await?;
+        }
         let claim = claim.clone();
         Ok(self.try_in_session(move |session, writer| session.take_claim(&claim, writer)).await?)
     }
@@ -27,5 +35,12 @@ impl Sink for SqlStore {
     async fn undo(&mut self, above: &Checkpoint) -> Result<(), SinkError> {
         let above = above.clone();
         Ok(self.try_in_session(move |session, writer| session.rollback(&above, writer)).await?)
+    }
+}
+
+impl SqlStore {
+    fn is_open_as_a_sink(&self) -> bool {
+        let session = self.session.try_lock();
+        session.is_ok_and(|session| session.as_ref().is_some_and(Session::has_a_claim))
     }
 }

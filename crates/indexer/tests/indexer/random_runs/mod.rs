@@ -2,6 +2,7 @@
 
 mod chain;
 mod eventful_sink;
+mod wallets;
 
 use std::{
     collections::HashMap,
