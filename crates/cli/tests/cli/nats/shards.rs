@@ -35,16 +35,22 @@ fn a_killed_worker_a_killed_server_and_a_frozen_worker_leave_a_single_runs_table
         format!("backfill {flags} --from-slot 1 --to-slot 600 --shard-slots 100 --shard-timeout 2");
     let mut backfill = start(&project, &plan);
     let (mut frozen, mut steady) = (worker(), worker());
-    eventually(&mut backfill, || ranges(&db).len() >= 3);
-
-    let is_unfinished = |(_, first, last): &(String, u64, u64)| *last < first + 99;
+    // Shards that meet are listed as one range, so each range has at most one that is unfinished.
+    let unfinished = || {
+        let last_slots = ranges(&db).into_iter().map(|(_, _, last)| last);
+        Vec::from_iter(last_slots.filter(|last| last % 100 != 0))
+    };
+    let mut cut_off = Vec::new();
+    eventually(&mut backfill, || {
+        cut_off = unfinished();
+        cut_off.len() >= 3
+    });
     drop(early);
     signal(&frozen, "STOP");
-    let cut_off: Vec<_> = ranges(&db).into_iter().filter(is_unfinished).collect();
-    assert!(cut_off.len() >= 3, "{cut_off:?}");
+    let end_of_those_shards = cut_off.iter().max().map(|slot| slot.next_multiple_of(100));
     nats.kill(nats.who_said("new stream leader for '$G > carbon-shards'").unwrap());
     // The one worker that is left finishes the frozen one's shard too.
-    eventually(&mut steady, || last_slot(&db) >= Some(300));
+    eventually(&mut steady, || last_slot(&db) >= end_of_those_shards);
     signal(&frozen, "CONT");
 
     assert!(backfill.0.wait().unwrap().success());
@@ -107,9 +113,9 @@ fn a_shard_that_keeps_failing_is_reported_with_its_cause_and_can_be_retried() {
     );
     drop(worker);
 
-    // Shards of another size take up just what is left.
+    project.refuses(&plan.replace("slots 10", "slots 8"), &["holds another backfill"]);
     let _worker = start(&project, &format!("worker {}", flags(&node, &db, &nats)));
-    project.ok(&plan.replace("slots 10", "slots 8"));
+    project.ok(&plan);
     assert!(node.requests("getBlock").iter().all(|it| it.params[0].as_u64() >= Some(20)));
     check_against_an_unbroken_run(&project, &node, &db, 40);
 }
