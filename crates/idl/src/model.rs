@@ -30,8 +30,18 @@ pub struct Program {
     pub types: Vec<TypeDef>,
     /// The names that the IDL gives to other types.
     pub aliases: Vec<Field>,
-    /// The accounts and unused types that were left out for needing an undefined type, and why.
+    /// A warning for each layout and unused type that could not be read, and was left out.
     pub left_out: Vec<String>,
+    /// The layouts among those.
+    pub(crate) unreadable: Vec<Unreadable>,
+}
+
+/// A layout that an IDL lists, and that could not be read.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Unreadable {
+    pub(crate) kind: Kind,
+    pub(crate) name: Name,
+    pub(crate) warning: String,
 }
 
 impl Program {
@@ -90,6 +100,11 @@ pub struct Layout {
     pub fields_added_from: Option<usize>,
     /// The position of the first account that older history lacks.
     pub accounts_added_from: Option<usize>,
+    /// For an event that its program sends itself with no [`CPI_EVENT_TAG`]: the first bytes of its
+    /// discriminator, which mark such a call.
+    pub envelope: Option<Vec<u8>>,
+    /// Whether it is an Anchor instruction that was given a tag in place of the usual hash.
+    pub(crate) has_custom_anchor_tag: bool,
 }
 
 impl Layout {
@@ -106,7 +121,14 @@ impl Layout {
             accepts_empty: false,
             fields_added_from: None,
             accounts_added_from: None,
+            envelope: None,
+            has_custom_anchor_tag: false,
         }
+    }
+
+    /// Whether Anchor checks its accounts, as far as the IDL shows.
+    pub(crate) fn is_anchor(&self) -> bool {
+        self.has_custom_anchor_tag || self.discriminators.iter().all(|tag| tag.len() == 8)
     }
 }
 

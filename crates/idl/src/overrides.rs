@@ -40,6 +40,7 @@ pub struct Overrides {
 struct Fixes {
     skip: bool,
     discriminator: Option<Vec<u8>>,
+    size: Option<usize>,
     empty_data: bool,
     drop_accounts: Vec<String>,
     omitted_accounts: Vec<String>,
@@ -104,12 +105,16 @@ impl Overrides {
                 let is_meant = |layout: &Layout| {
                     layout.kind == kind && (name == "*" || same(name, &layout.name))
                 };
+                let was_left_out = fixes.pardon(&mut versions, kind, name);
                 let layouts = versions.iter_mut().flat_map(|version| &mut version.layouts);
                 let mut meant: Vec<_> = layouts.filter(|layout| is_meant(layout)).collect();
                 let fault = |cause: String| {
                     let error = IdlError::new(format_args!("{} {name:?}: {cause}", kind.as_str()));
                     self.file.iter().fold(error, |error, file| error.in_file(file))
                 };
+                if was_left_out && meant.is_empty() {
+                    continue;
+                }
                 fixes.check(&meant).map_err(fault)?;
                 meant.iter_mut().for_each(|layout| fixes.apply(layout));
                 if let Some(path) = &fixes.once_without {
@@ -133,6 +138,19 @@ impl Overrides {
 }
 
 impl Fixes {
+    /// Whether some version left this layout out as unreadable. If it is skipped, that is no loss
+    /// to warn of.
+    fn pardon(&self, versions: &mut [&mut Program], kind: Kind, name: &str) -> bool {
+        let mut was_left_out = false;
+        for Program { unreadable, left_out, .. } in versions.iter_mut().map(|it| &mut **it) {
+            for layout in unreadable.iter().filter(|it| it.kind == kind && same(name, &it.name)) {
+                left_out.retain(|warning| !self.skip || *warning != layout.warning);
+                was_left_out = true;
+            }
+        }
+        was_left_out
+    }
+
     fn check(&self, layouts: &[&mut Layout]) -> Result<(), String> {
         if layouts.is_empty() {
             return Err("no IDL has this name".into());
@@ -161,6 +179,7 @@ impl Fixes {
         if let Some(discriminator) = &self.discriminator {
             layout.discriminators = vec![discriminator.clone()];
         }
+        layout.size = self.size.or(layout.size);
         layout.accepts_empty |= self.empty_data;
         layout.accounts.retain(|role| !listed(&self.drop_accounts, &role.name));
         for role in &mut layout.accounts {

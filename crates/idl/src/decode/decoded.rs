@@ -5,6 +5,7 @@ use std::{fmt, ops::Deref, sync::Arc};
 use serde::{Serialize, Serializer};
 use solana_pubkey::Pubkey;
 
+use super::accounts::Landmark;
 use crate::{
     Value,
     model::{Layout, Name},
@@ -24,6 +25,7 @@ pub struct KnownLayout {
     pub version: usize,
     /// The layout itself.
     pub layout: Layout,
+    pub(super) landmarks: Vec<Landmark>,
 }
 
 impl Deref for KnownLayout {
@@ -44,13 +46,13 @@ pub struct Decoded {
     pub fields: Vec<Value>,
     /// One address, or `None` if absent, for each of the layout's accounts.
     pub accounts: Vec<Option<Pubkey>>,
-    /// The accounts past the layout's.
+    /// The accounts past the layout's, and those whose roles are in doubt.
     pub remaining_accounts: Vec<Pubkey>,
     /// How many bytes were left over.
     pub trailing: usize,
     /// How many of the last fields the data lacks.
     pub missing_fields: usize,
-    /// How many of the last accounts the call lacks.
+    /// How many of the last accounts the call lacks, or leaves in doubt.
     pub missing_accounts: usize,
 }
 
@@ -114,9 +116,8 @@ impl Decoded {
         Object(self.layout.accounts.iter().map(|role| &*role.name).zip(values))
     }
 
-    pub(super) fn fixed_addresses_agree(&self) -> bool {
-        let mut pairs = self.layout.accounts.iter().zip(&self.accounts);
-        pairs.all(|(role, key)| role.address.zip(*key).is_none_or(|(fixed, key)| fixed == key))
+    pub(super) fn landmarks_agree(&self) -> bool {
+        !self.layout.landmarks.iter().any(|landmark| landmark.is_contradicted_by(&self.accounts))
     }
 
     pub(super) fn refuse_short(self) -> Result<Self, Undecoded> {

@@ -1,5 +1,6 @@
 //! Decoding at run time, and saying how well the bytes fit.
 
+mod accounts;
 mod decoded;
 mod line;
 mod reader;
@@ -15,7 +16,7 @@ use std::{
 use carbon_core::{
     account::{AccountDecoder, DecodedAccount},
     instruction::InstructionDecoder,
-    interest::Interest,
+    interest::{Interest, Wanted},
 };
 use sha2::{Digest, Sha256};
 use solana_account::Account;
@@ -30,8 +31,11 @@ pub use self::{
 };
 use crate::{
     IdlError, Overrides,
-    model::{Kind, Program},
+    model::{CPI_EVENT_TAG, Kind, Program},
 };
+
+/// Sources leave its calls out unless they are asked for.
+const VOTE_PROGRAM: Pubkey = Pubkey::from_str_const("Vote111111111111111111111111111111111111111");
 
 /// Decodes the instructions, events and accounts of any number of programs, each in any number of
 /// versions.
@@ -76,19 +80,35 @@ impl Decoder {
         event_hints: &[&str],
         overrides: &str,
     ) -> Result<Self, IdlError> {
+        Self::of_corrected_versions(address, idls, event_hints, &[overrides])
+    }
+
+    /// As [`of_versions`](Self::of_versions), with any number of overrides files applied in turn.
+    ///
+    /// # Errors
+    ///
+    /// As that.
+    pub fn of_corrected_versions(
+        address: Pubkey,
+        idls: &[&str],
+        event_hints: &[&str],
+        overrides: &[&str],
+    ) -> Result<Self, IdlError> {
         let mut versions =
             idls.iter().map(|json| Program::from_json(json)).collect::<Result<Vec<_>, _>>()?;
         if let Some(newest) = versions.last_mut() {
             event_hints.iter().try_for_each(|name| newest.add_event(name))?;
         }
-        Overrides::from_toml(overrides)?.apply(&mut versions)?;
+        for text in overrides {
+            Overrides::from_toml(text)?.apply(&mut versions)?;
+        }
         Ok(versions.into_iter().fold(Self::new(), |all, one| all.with_program(address, one)))
     }
 
     /// Adds a version of the program at `address`. Add the oldest first.
     ///
-    /// Among versions of the same slots the best fit wins: an exact one, then one whose fixed
-    /// addresses agree, then the newest.
+    /// Among versions of the same slots the best fit wins: an exact one, then one whose
+    /// well-known accounts are in their places, then the newest.
     #[must_use]
     pub fn with_program(self, address: Pubkey, program: Program) -> Self {
         self.with_program_from(address, program, 0)
@@ -193,7 +213,7 @@ impl Decoder {
         let readings = current.iter().map(|version| version.decode(kind, data, accounts));
         // Of equals, `max_by_key` keeps the last, which is the newest.
         let best = readings.max_by_key(|reading| match reading {
-            Ok(decoded) => (2, decoded.fit() == Fit::Exact, decoded.fixed_addresses_agree()),
+            Ok(decoded) => (2, decoded.fit() == Fit::Exact, decoded.landmarks_agree()),
             Err(undecoded) => (u8::from(undecoded.name.is_some()), false, false),
         });
         let best = best.unwrap_or(Err(Undecoded::UNKNOWN));
@@ -208,9 +228,21 @@ impl Decoder {
         versions.flat_map(|version| &version.layouts).any(|layout| layout.kind == Kind::Event)
     }
 
+    /// The event in the `data` of a call that `program` made to itself, if there is one.
+    fn event_in<'a>(&self, program: &Pubkey, data: &'a [u8]) -> Option<&'a [u8]> {
+        data.strip_prefix(&CPI_EVENT_TAG).or_else(|| {
+            let mut envelopes = self.programs.get(program)?.iter().flat_map(|it| &it.envelopes);
+            envelopes.any(|envelope| data.starts_with(envelope)).then_some(data)
+        })
+    }
+
     fn declared_interest(&self) -> Interest {
         let programs = self.programs.keys().copied();
-        Interest::all().with_programs(programs.clone()).with_owners(programs)
+        let interest = Interest::all().with_programs(programs.clone()).with_owners(programs);
+        if self.programs.contains_key(&VOTE_PROGRAM) {
+            return interest.with_votes(Wanted::Yes);
+        }
+        interest
     }
 }
 
@@ -219,7 +251,7 @@ impl InstructionDecoder<'_> for Decoder {
 
     fn decode_instruction(&self, instruction: &Instruction) -> Option<Decoded> {
         let Instruction { program_id, accounts, data } = instruction;
-        let event = data.strip_prefix(&crate::model::CPI_EVENT_TAG);
+        let event = self.event_in(program_id, data);
         event.and_then(|event| self.event(program_id, u64::MAX, event)?.ok()).or_else(|| {
             let accounts: Vec<_> = accounts.iter().map(|account| account.pubkey).collect();
             self.instruction(program_id, u64::MAX, data, &accounts)?.ok()

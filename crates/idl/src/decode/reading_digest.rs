@@ -57,6 +57,7 @@ impl Description {
             "{kind:?} {name:?} {discriminators:?} {markers:?} {size:?} {accepts_empty}"
         ));
         self.add(format!("{:?} {:?}", layout.fields_added_from, layout.accounts_added_from));
+        layout.envelope.iter().for_each(|envelope| self.add(format!("in {envelope:?}")));
         self.fields(&layout.fields);
         for role in &layout.accounts {
             self.add(format!("{:?} {:?} {:?}", role.name, role.presence, role.address));

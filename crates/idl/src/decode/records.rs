@@ -14,7 +14,7 @@ use carbon_core::{
 use solana_pubkey::Pubkey;
 
 use super::{Decoded, Decoder, Fit, Reason, Undecoded};
-use crate::model::{CPI_EVENT_TAG, Kind};
+use crate::model::Kind;
 
 /// Shorter base64 in a `Program log:` line is too likely to be a plain word or number.
 const MIN_TEXT_EVENT_BYTES: usize = 8;
@@ -338,7 +338,7 @@ impl<'a> Walk<'a> {
     /// with the same bytes is just an instruction.
     fn event_of(&self, position: usize) -> Option<&'a [u8]> {
         let call = &self.calls[position];
-        let event = call.instruction.data.strip_prefix(&CPI_EVENT_TAG)?;
+        let event = self.decoder.event_in(self.program_of(call)?, &call.instruction.data)?;
         let may_be_caller = |earlier: &&Call| {
             *earlier.path == call.path[..call.path.len() - 1]
                 || (call.depth_is_assumed && earlier.path[0] == call.path[0])

@@ -1,13 +1,17 @@
 //! Choosing a layout within one version of a program, and fitting data and accounts to it.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use solana_pubkey::Pubkey;
 
-use super::{Decoded, Fit, KnownLayout, Reason, Undecoded, reader::Reader};
+use super::{
+    Decoded, Fit, KnownLayout, Reason, Undecoded,
+    accounts::{self, Landmark},
+    reader::Reader,
+};
 use crate::{
     Value,
-    model::{Kind, Layout, Presence, Program, TypeDef},
+    model::{Kind, Layout, Program, TypeDef},
 };
 
 #[derive(Debug, Clone)]
@@ -15,6 +19,8 @@ pub(super) struct Version {
     pub(super) first_slot: u64,
     pub(super) layouts: Vec<Arc<KnownLayout>>,
     pub(super) types: Arc<[TypeDef]>,
+    /// Those of its events, once each.
+    pub(super) envelopes: BTreeSet<Vec<u8>>,
     /// Every discriminator with its layout's position, sorted.
     prefixes: Vec<(Kind, Vec<u8>, usize)>,
     /// The lengths of those, longest first.
@@ -32,17 +38,26 @@ impl Version {
         let mut prefix_lengths: Vec<_> = prefixes.iter().map(|prefix| prefix.1.len()).collect();
         prefix_lengths.sort_by(|a, b| b.cmp(a));
         prefix_lengths.dedup();
+        let envelopes = program.layouts.iter().filter_map(|it| it.envelope.clone()).collect();
         let known = |(id, layout)| {
             Arc::new(KnownLayout {
                 id,
                 program: address,
                 program_name: program.name.clone(),
                 version: first_id,
+                landmarks: Landmark::all(&layout, address),
                 layout,
             })
         };
         let layouts = (first_id..).zip(program.layouts).map(known).collect();
-        Self { first_slot, layouts, types: program.types.into(), prefixes, prefix_lengths }
+        Self {
+            first_slot,
+            layouts,
+            types: program.types.into(),
+            envelopes,
+            prefixes,
+            prefix_lengths,
+        }
     }
 
     /// Reads `data` with the layout that has its longest prefix.
@@ -112,31 +127,15 @@ impl Version {
         let missing_fields = layout.fields.len() - fields.len();
         fields.resize(layout.fields.len(), Value::Null);
 
-        let omissible = layout.accounts.iter().filter(|r| r.presence == Presence::Omitted).count();
-        let mut omissible_kept = keys.len().saturating_sub(layout.accounts.len() - omissible);
-        let mut keys = keys.iter().copied();
-        let mut accounts = Vec::with_capacity(layout.accounts.len());
-        for role in &layout.accounts {
-            if role.presence == Presence::Omitted {
-                accounts.push(omissible_kept.checked_sub(1).and_then(|_| keys.next()));
-                omissible_kept = omissible_kept.saturating_sub(1);
-                continue;
-            }
-            let Some(key) = keys.next() else { break };
-            let is_placeholder = role.presence == Presence::Placeholder && key == layout.program;
-            accounts.push((!is_placeholder).then_some(key));
-        }
-        let missing_accounts = layout.accounts.len() - accounts.len();
-        accounts.resize(layout.accounts.len(), None);
-
+        let placed = accounts::place(layout, keys);
         Ok(Decoded {
             layout: Arc::clone(layout),
             fields,
-            accounts,
-            remaining_accounts: keys.collect(),
+            accounts: placed.accounts,
+            remaining_accounts: placed.remaining,
             trailing: reader.remaining(),
             missing_fields,
-            missing_accounts,
+            missing_accounts: placed.missing,
         })
     }
 }

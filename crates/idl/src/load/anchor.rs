@@ -5,7 +5,13 @@ use super::{
     json::{Node, Result},
     legacy_names,
 };
-use crate::model::{CPI_EVENT_TAG, Int, Kind, Layout, Presence, Program, Role};
+use crate::model::{
+    Body, CPI_EVENT_TAG, Int, Kind, Layout, Presence, Program, Role, Type, spelling_free,
+};
+
+/// What Shank and Steel programs call a first field that holds the layout's own tag.
+const TAG_FIELDS: [&str; 7] =
+    ["discriminator", "discriminant", "disc", "key", "tag", "accounttype", "accountdiscriminator"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Dialect {
@@ -36,51 +42,75 @@ pub(super) fn program(root: &Node) -> Result<Program> {
     let mut resolver = Resolver::new(root)?;
     let mut layouts = Vec::new();
     for node in &instructions {
-        layouts.push(instruction(node, dialect, &mut resolver)?);
+        let mark = resolver.table.mark();
+        let tags = instruction_tags(node, dialect, instructions.len());
+        let read = tags.and_then(|tags| instruction(node, tags, dialect, &mut resolver));
+        layouts.extend(resolver.table.forgive(mark, Some(Kind::Instruction), node, read)?);
+    }
+    // Anchor before 0.27 could keep a program's state in one account, with methods of its own.
+    for node in &root.get("state").map_or(Ok(Vec::new()), |state| state.list("methods"))? {
+        let mark = resolver.table.mark();
+        let tags = node.name().map(|name| legacy_names::function_hashes("state", &name));
+        let read = tags.and_then(|tags| instruction(node, tags, dialect, &mut resolver));
+        layouts.extend(resolver.table.forgive(mark, Some(Kind::Instruction), node, read)?);
     }
     for (kind, key) in [(Kind::Event, "events"), (Kind::Account, "accounts")] {
         for node in &root.list(key)? {
             let mark = resolver.table.mark();
-            match event_or_account(kind, node, dialect, &mut resolver) {
-                read if kind == Kind::Account => {
-                    layouts.extend(resolver.table.forgive(mark, node, read)?)
-                }
-                read => layouts.push(read?),
-            }
+            let read = event_or_account(kind, node, dialect, &mut resolver);
+            layouts.extend(resolver.table.forgive(mark, Some(kind), node, read)?);
         }
     }
     let aliases = resolver.resolve_unused(root)?;
-    let address = root.get("address").or_else(|| metadata("address"));
-    Ok(Program {
-        name: metadata("name").map_or_else(|| root.name(), |name| name.text().map(Into::into))?,
-        address: address.map_or(Ok(None), |address| address.address())?,
-        layouts,
-        left_out: std::mem::take(&mut resolver.table.left_out),
-        types: resolver.table.finish()?,
-        aliases,
+    let name = metadata("name").map_or_else(|| root.name(), |name| name.text().map(Into::into))?;
+    let mut program = resolver.table.finish(name, layouts, aliases)?;
+    if let Some(address) = root.get("address").or_else(|| metadata("address")) {
+        program.address = address.address()?;
+    }
+    Ok(program)
+}
+
+fn instruction_tags(node: &Node, dialect: Dialect, instructions: usize) -> Result<Vec<Vec<u8>>> {
+    Ok(match (node.get("discriminator"), dialect) {
+        (None, Dialect::Legacy) => legacy_names::function_hashes("global", &node.name()?),
+        (None, Dialect::Shank) if instructions == 1 && node.get("discriminant").is_none() => {
+            vec![Vec::new()]
+        }
+        (None, Dialect::Shank) => vec![tag_bytes(&node.need("discriminant")?)?],
+        _ => vec![tag_bytes(&node.need("discriminator")?)?],
     })
 }
 
-fn instruction<'a>(node: &Node<'a>, dialect: Dialect, types: &mut Resolver<'a>) -> Result<Layout> {
+fn instruction<'a>(
+    node: &Node<'a>,
+    tags: Vec<Vec<u8>>,
+    dialect: Dialect,
+    types: &mut Resolver<'a>,
+) -> Result<Layout> {
     let mut layout = Layout::new(Kind::Instruction, node.name()?, node.docs());
-    layout.discriminators = match (node.get("discriminator"), dialect) {
-        (None, Dialect::Legacy) => legacy_names::instruction_hashes(&layout.name),
-        (None, Dialect::Shank) => vec![discriminant(&node.need("discriminant")?)?],
-        _ => vec![node.need("discriminator")?.bytes()?],
-    };
+    layout.discriminators = tags;
+    layout.has_custom_anchor_tag = dialect == Dialect::Explicit && !layout.is_anchor();
     layout.fields = types.named_fields(&node.list("args")?)?;
-    let omitted = node.flag("legacyOptionalAccountsStrategy")?;
-    let optional = if omitted { Presence::Omitted } else { Presence::Placeholder };
+    // Shank wrote `optional` while it left such accounts out by default, and `isOptional` since.
+    let is_old_shank = dialect == Dialect::Shank
+        && node.list("accounts")?.iter().any(|account| account.get("optional").is_some());
+    let is_omitted = node.flag("legacyOptionalAccountsStrategy")?
+        || (is_old_shank && !node.flag("defaultOptionalAccounts")?);
+    let optional = if is_omitted { Presence::Omitted } else { Presence::Placeholder };
     push_roles(node, "", optional, &mut layout.accounts)?;
     Ok(layout)
 }
 
-fn discriminant(node: &Node) -> Result<Vec<u8>> {
-    let (ty, value) = (node.need("type")?, node.need("value")?);
+/// A tag is bytes or a number, alone or as the `value` beside a `type`. A number with none is a `u8`.
+fn tag_bytes(node: &Node) -> Result<Vec<u8>> {
+    let value = node.get("value").unwrap_or_else(|| node.clone());
     if value.value.is_array() {
         return value.bytes();
     }
-    let int = Int::named(ty.text()?).ok_or_else(|| ty.error("expected an integer type"))?;
+    let int = match node.get("type") {
+        Some(ty) => Int::named(ty.text()?).ok_or_else(|| ty.error("expected an integer type"))?,
+        None => Int::U8,
+    };
     int.encode(value.number()?).ok_or_else(|| value.error(format_args!("this is no {int}")))
 }
 
@@ -119,15 +149,39 @@ fn event_or_account<'a>(
         }
         layout.fields = types.table.top_level_fields(ty);
     }
-    let listed = match (node.get("discriminator"), dialect) {
-        (None, Dialect::Legacy) => legacy_names::hash(kind.as_str(), &layout.name),
+    let listed = node.get("discriminator").or_else(|| node.get("discriminant"));
+    let listed = match (listed, dialect) {
+        (Some(listed), _) => tag_bytes(&listed)?,
+        (None, Dialect::Explicit) => node.need("discriminator")?.bytes()?,
+        (None, Dialect::Legacy) => {
+            layout.discriminators = legacy_names::type_hashes(kind.as_str(), &layout.name);
+            return Ok(layout);
+        }
         (None, Dialect::Shank) => {
             layout.markers.extend(types.table.key_marker(&layout));
-            Vec::new()
+            return Ok(layout);
         }
-        _ => node.need("discriminator")?.bytes()?,
     };
+    if dialect == Dialect::Shank && first_field_holds(&listed, &layout, types) {
+        layout.markers.push((0, listed));
+        return Ok(layout);
+    }
     let untagged = listed.strip_prefix(&CPI_EVENT_TAG).filter(|_| kind == Kind::Event);
     layout.discriminators = vec![untagged.unwrap_or(&listed).to_vec()];
     Ok(layout)
+}
+
+/// Whether `tag` is the layout's first field, and not a prefix before it.
+fn first_field_holds(tag: &[u8], layout: &Layout, types: &Resolver) -> bool {
+    let Some(first) = layout.fields.first() else { return false };
+    let is_named_so = TAG_FIELDS.contains(&spelling_free(&first.name).as_str());
+    let names_the_layout = match types.table.get(&first.ty).map(|definition| &definition.body) {
+        Some(Body::Enum(int, variants)) => variants.iter().any(|variant| {
+            let names_it = spelling_free(&variant.name).starts_with(&spelling_free(&layout.name));
+            names_it && int.encode(variant.tag).is_some_and(|bytes| bytes == tag)
+        }),
+        _ => false,
+    };
+    let is_as_long = first.ty != Type::Pubkey && types.table.size(&first.ty) == Some(tag.len());
+    is_as_long && (is_named_so || names_the_layout)
 }

@@ -36,7 +36,9 @@ impl<'a> Resolver<'a> {
         // Legacy IDLs define an account's type where they list it.
         let inline = root.list("accounts")?.into_iter().filter(|node| node.get("type").is_some());
         for node in inline.chain(root.list("types")?) {
-            declared.insert(node.name()?, node);
+            if let Ok(name) = node.name() {
+                declared.insert(name, node);
+            }
         }
         Ok(Self { table: TypeTable::default(), declared })
     }
@@ -66,7 +68,7 @@ impl<'a> Resolver<'a> {
             }
             let mark = self.table.mark();
             let read = self.defined(&name, &[], &node, &Scope::default());
-            let Some(ty) = self.table.forgive(mark, &node, read)? else { continue };
+            let Some(ty) = self.table.forgive(mark, None, &node, read)? else { continue };
             if alias_target(&node.need("type")?).is_some() {
                 aliases.push(Field { name, docs: node.docs(), ty });
             }
@@ -85,9 +87,16 @@ impl<'a> Resolver<'a> {
     fn ty(&mut self, node: &Node<'a>, scope: &Scope) -> Result<Type> {
         self.table.enter(node)?;
         let ty = match node.value {
-            Value::String(name) => {
-                primitive(name).ok_or_else(|| node.error(format_args!("unknown type {name:?}")))?
-            }
+            Value::String(name) => match primitive(name) {
+                Some(ty) => ty,
+                // Some tools write a type's name, or its Rust source, with no `defined` around it.
+                None if self.declared.contains_key(name.as_str())
+                    || rust_types::parse(name).is_some() =>
+                {
+                    self.defined(name, &[], node, scope)?
+                }
+                None => return Err(node.error(format_args!("unknown type {name:?}"))),
+            },
             Value::Object(object) => {
                 let forms = object.keys().filter_map(|form| Some((form, node.get(form)?)));
                 let mut types =

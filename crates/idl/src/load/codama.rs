@@ -1,4 +1,5 @@
-//! Codama IDLs: their instructions, events and accounts. Only the main program is read.
+//! Codama IDLs: their instructions, events and accounts. Other programs give only the types
+//! that the main one links to.
 
 use super::{
     codama_types::Resolver,
@@ -6,31 +7,24 @@ use super::{
 };
 use crate::model::{CPI_EVENT_TAG, Kind, Layout, Presence, Program, Role};
 
-pub(super) fn program(node: &Node) -> Result<Program> {
-    let mut resolver = Resolver::new(node)?;
+pub(super) fn program<'a>(node: &Node<'a>, others: &[Node<'a>]) -> Result<Program> {
+    let mut resolver = Resolver::new(node, others)?;
     let mut layouts = Vec::new();
     for (kind, key) in
         [(Kind::Instruction, "instructions"), (Kind::Event, "events"), (Kind::Account, "accounts")]
     {
         for item in &node.list(key)? {
             let mark = resolver.table.mark();
-            match layout(kind, item, &mut resolver) {
-                read if kind == Kind::Account => {
-                    layouts.extend(resolver.table.forgive(mark, item, read)?)
-                }
-                read => layouts.push(read?),
-            }
+            let read = layout(kind, item, &mut resolver);
+            layouts.extend(resolver.table.forgive(mark, Some(kind), item, read)?);
         }
     }
     let aliases = resolver.resolve_unused(node)?;
-    Ok(Program {
-        name: node.name()?,
-        address: node.get("publicKey").map_or(Ok(None), |address| address.address())?,
-        layouts,
-        left_out: std::mem::take(&mut resolver.table.left_out),
-        types: resolver.table.finish()?,
-        aliases,
-    })
+    let mut program = resolver.table.finish(node.name()?, layouts, aliases)?;
+    if let Some(address) = node.get("publicKey") {
+        program.address = address.address()?;
+    }
+    Ok(program)
 }
 
 fn layout<'a>(kind: Kind, node: &Node<'a>, types: &mut Resolver<'a>) -> Result<Layout> {
@@ -90,6 +84,7 @@ fn layout<'a>(kind: Kind, node: &Node<'a>, types: &mut Resolver<'a>) -> Result<L
         prefix.extend(bytes);
         layout.fields.remove(0);
     }
+    let first_constant = layout.markers.iter().find(|(offset, _)| *offset == 0).cloned();
     layout
         .markers
         .retain(|(offset, bytes)| !prefix.get(*offset..).is_some_and(|at| at.starts_with(bytes)));
@@ -98,6 +93,12 @@ fn layout<'a>(kind: Kind, node: &Node<'a>, types: &mut Resolver<'a>) -> Result<L
     }
     if kind == Kind::Event && prefix.starts_with(&CPI_EVENT_TAG) && layout.markers.is_empty() {
         prefix.drain(..CPI_EVENT_TAG.len());
+    } else if kind == Kind::Event
+        && let Some((_, envelope)) = first_constant
+        && (1..prefix.len()).contains(&envelope.len())
+    {
+        // A constant before the event's own tag.
+        layout.envelope = Some(envelope);
     }
     layout.discriminators = vec![prefix];
     Ok(layout)

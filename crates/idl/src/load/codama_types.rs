@@ -14,29 +14,37 @@ use crate::model::{Absence, Body, Coding, Count, Field, Fields, Filler, Int, Nam
 
 pub(super) struct Resolver<'a> {
     pub(super) table: TypeTable<'a>,
-    declared: HashMap<Name, Node<'a>>,
+    /// By program, and then by name.
+    declared: HashMap<Name, HashMap<Name, Node<'a>>>,
+    /// The program whose type is being read. A link that names none is to this one's.
+    current: Name,
 }
 
 impl<'a> Resolver<'a> {
-    pub(super) fn new(program: &Node<'a>) -> Result<Self> {
-        let named = |node: Node<'a>| Ok((node.name()?, node));
-        // An account with no discriminator is a plain struct, and may be linked to like one.
-        let accounts = program.list("accounts")?.into_iter().filter(|node| {
-            node.get("discriminators")
-                .is_none_or(|listed| listed.items().is_ok_and(|all| all.is_empty()))
-        });
-        let declared =
-            accounts.chain(program.list("definedTypes")?).map(named).collect::<Result<_>>()?;
-        Ok(Self { table: TypeTable::default(), declared })
+    pub(super) fn new(main: &Node<'a>, others: &[Node<'a>]) -> Result<Self> {
+        let mut declared = HashMap::new();
+        for program in others.iter().chain([main]) {
+            // An account with no discriminator is a plain struct, and may be linked to like one.
+            let accounts = program.list("accounts")?.into_iter().filter(|node| {
+                node.get("discriminators")
+                    .is_none_or(|listed| listed.items().is_ok_and(|all| all.is_empty()))
+            });
+            let named = |node: Node<'a>| Some((node.name().ok()?, node));
+            let types = accounts.chain(program.list("definedTypes")?).filter_map(named);
+            declared.insert(program.name()?, types.collect());
+        }
+        Ok(Self { table: TypeTable::default(), declared, current: main.name()? })
     }
 
     /// Reads the types that no layout uses, and returns the aliases.
     pub(super) fn resolve_unused(&mut self, program: &Node<'a>) -> Result<Vec<Field>> {
         let mut aliases = Vec::new();
         for node in program.list("definedTypes")? {
-            let (name, mark, read) = (node.name()?, self.table.mark(), self.link(&node));
-            let Some(ty) = self.table.forgive(mark, &node, read)? else { continue };
-            if self.table.find(&name).is_none() {
+            let mark = self.table.mark();
+            let read = self.link(&node);
+            let Some(ty) = self.table.forgive(mark, None, &node, read)? else { continue };
+            let name = node.name()?;
+            if self.table.find(&self.key(&name)).is_none() {
                 aliases.push(Field { name, docs: node.docs(), ty });
             }
         }
@@ -126,17 +134,34 @@ impl<'a> Resolver<'a> {
     }
 
     fn link(&mut self, at: &Node<'a>) -> Result<Type> {
+        let linked = match at.get("program") {
+            Some(program) => program.name()?,
+            None => Name::clone(&self.current),
+        };
+        let outer = std::mem::replace(&mut self.current, linked);
+        let ty = self.named_type(at);
+        self.current = outer;
+        ty
+    }
+
+    fn key(&self, name: &str) -> String {
+        format!("{:?} {name}", self.current)
+    }
+
+    /// The current program's type that `at` names.
+    fn named_type(&mut self, at: &Node<'a>) -> Result<Type> {
         let name = at.name()?;
-        if let Some(known) = self.table.find(&name) {
+        if let Some(known) = self.table.find(&self.key(&name)) {
             return Ok(known);
         }
-        let Some(declaration) = self.declared.get(&name).cloned() else {
+        let declared = self.declared.get(&self.current).and_then(|types| types.get(&name));
+        let Some(declaration) = declared.cloned() else {
             return rust_types::sdk_alias(&name).ok_or_else(|| at.undefined(&name));
         };
         let shape = declaration.get("data").map_or_else(|| declaration.need("type"), Ok)?;
         match shape.kind()? {
             "structTypeNode" | "enumTypeNode" | "tupleTypeNode" => {
-                self.define(&shape, &declaration, Some(name.to_string()), name)
+                self.define(&shape, &declaration, Some(self.key(&name)), name)
             }
             _ => self.ty(&shape, &format!("{name}_value")),
         }

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use serde_json::Value;
 use solana_pubkey::Pubkey;
 
-use super::IdlError;
+use super::{Fault, IdlError};
 use crate::model::Name;
 
 pub(super) type Result<T> = std::result::Result<T, IdlError>;
@@ -30,7 +30,11 @@ impl<'a> Node<'a> {
 
     pub(super) fn undefined(&self, name: &str) -> IdlError {
         let error = self.error(format_args!("the type {name:?} is not defined"));
-        IdlError { is_undefined_type: true, ..error }
+        IdlError { fault: Fault::UndefinedType, ..error }
+    }
+
+    pub(super) fn over_limit(&self, cause: impl Display) -> IdlError {
+        IdlError { fault: Fault::OverLimit, ..self.error(cause) }
     }
 
     /// The value of `key`, unless it is absent or null.

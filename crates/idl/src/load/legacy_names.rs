@@ -10,11 +10,20 @@ pub(super) fn hash(namespace: &str, name: &str) -> Vec<u8> {
     Sha256::digest(format!("{namespace}:{name}"))[..8].to_vec()
 }
 
+/// The hash of a struct's name. Anchor's TypeScript copy of an IDL puts its first letter in lower case.
+pub(super) fn type_hashes(namespace: &str, name: &str) -> Vec<Vec<u8>> {
+    let mut hashes = vec![hash(namespace, name)];
+    if let Some(rest) = name.strip_prefix(|first: char| first.is_ascii_lowercase()) {
+        hashes.push(hash(namespace, &format!("{}{rest}", name[..1].to_uppercase())));
+    }
+    hashes
+}
+
 /// The hashes of the function names that `camel_case` may stand for, Anchor's own guess first.
 ///
 /// Camel case loses an underscore before a digit and between single letters: `claimFee2` may be
 /// `claim_fee2` or `claim_fee_2`, and `setAB` may be `set_a_b`.
-pub(super) fn instruction_hashes(camel_case: &str) -> Vec<Vec<u8>> {
+pub(super) fn function_hashes(namespace: &str, camel_case: &str) -> Vec<Vec<u8>> {
     let mut spellings = vec![camel_case.to_owned()];
     let letters: Vec<_> = camel_case.char_indices().collect();
     let doubtful = letters.windows(2).rev().filter_map(|pair| {
@@ -30,7 +39,7 @@ pub(super) fn instruction_hashes(camel_case: &str) -> Vec<Vec<u8>> {
         }
     }
     let mut hashes = Vec::new();
-    for hash in spellings.iter().map(|spelling| hash("global", &spelling.to_snake_case())) {
+    for hash in spellings.iter().map(|spelling| hash(namespace, &spelling.to_snake_case())) {
         if !hashes.contains(&hash) {
             hashes.push(hash);
         }

@@ -4,6 +4,7 @@ mod anchor;
 mod anchor_types;
 mod codama;
 mod codama_types;
+mod compact;
 mod json;
 mod legacy_names;
 mod rust_types;
@@ -33,12 +34,23 @@ pub const MAX_TYPE_DEPTH: usize = 64;
 pub struct IdlError {
     file: Option<PathBuf>,
     cause: String,
-    is_undefined_type: bool,
+    fault: Fault,
+}
+
+/// What kind of thing is wrong, which decides how much of an IDL it costs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Fault {
+    /// It costs one layout. An IDL with no other is refused.
+    Malformed,
+    /// It costs one layout.
+    UndefinedType,
+    /// The IDL is refused.
+    OverLimit,
 }
 
 impl IdlError {
     pub(crate) fn new(cause: impl fmt::Display) -> Self {
-        Self { file: None, cause: cause.to_string(), is_undefined_type: false }
+        Self { file: None, cause: cause.to_string(), fault: Fault::Malformed }
     }
 
     /// The same error, said of `file`.
@@ -60,7 +72,8 @@ impl fmt::Display for IdlError {
 impl std::error::Error for IdlError {}
 
 impl Program {
-    /// Reads an Anchor, legacy Anchor, Shank or Codama IDL, told apart by content.
+    /// Reads an Anchor, legacy Anchor, Shank, Codama or [compact](Self::to_compact_json) IDL, told
+    /// apart by content. A layout that cannot be read is [left out](Self::left_out).
     ///
     /// # Errors
     ///
@@ -69,8 +82,11 @@ impl Program {
         let root = serde_json::from_str(json).map_err(IdlError::new)?;
         let root = Node::root(&root);
         let mut program = match root.get("kind").and_then(|kind| kind.text().ok()) {
-            Some("rootNode") => codama::program(&root.need("program")?),
-            Some("programNode") => codama::program(&root),
+            Some("rootNode") => {
+                codama::program(&root.need("program")?, &root.list("additionalPrograms")?)
+            }
+            Some("programNode") => codama::program(&root, &[]),
+            Some(crate::compact::KIND) => compact::program(&root),
             _ => anchor::program(&root),
         }?;
         for layout in &mut program.layouts {

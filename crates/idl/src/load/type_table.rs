@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 
 use super::{
-    MAX_TYPE_DEPTH,
+    Fault, IdlError, MAX_TYPE_DEPTH,
     json::{Node, Result},
     make_unique,
 };
-use crate::model::{Body, Count, Field, Fields, Layout, Name, Type, TypeDef, Variant};
+use crate::model::{
+    Body, Count, Field, Fields, Kind, Layout, Name, Program, Type, TypeDef, Unreadable, Variant,
+};
 
 /// Bounds what generics and aliases can multiply into. The largest known IDL takes 10,000.
 const MAX_TYPE_PARTS: usize = 500_000;
@@ -19,13 +21,18 @@ pub(super) struct TypeTable<'a> {
     by_key: HashMap<String, usize>,
     nesting: usize,
     parts: usize,
-    pub(super) left_out: Vec<String>,
+    left_out: Vec<String>,
+    unreadable: Vec<Unreadable>,
+    /// The first layout that was malformed.
+    first_fault: Option<IdlError>,
 }
 
 struct Facts<'a> {
     origin: Node<'a>,
     align: usize,
     depth: usize,
+    /// Whether it is known to have a value of finite size.
+    is_finite: bool,
 }
 
 impl<'a> TypeTable<'a> {
@@ -50,7 +57,8 @@ impl<'a> TypeTable<'a> {
     pub(super) fn spend(&mut self, parts: usize, at: &Node) -> Result<()> {
         self.parts += parts;
         if self.parts > MAX_TYPE_PARTS {
-            return Err(at.error(format_args!("the types expand to over {MAX_TYPE_PARTS} parts")));
+            let cause = format!("the types expand to over {MAX_TYPE_PARTS} parts");
+            return Err(at.over_limit(cause));
         }
         Ok(())
     }
@@ -60,25 +68,38 @@ impl<'a> TypeTable<'a> {
         self.definitions.len()
     }
 
-    /// Leaves `what` out if it needs an undefined type. Many IDLs have such accounts and unused
-    /// types, and their instructions and events can be read all the same.
+    /// Leaves out `what`, with the types found since `mark`, if it could not be read. It is a layout
+    /// of this `kind`, or else a type that none uses.
     pub(super) fn forgive<T>(
         &mut self,
         mark: usize,
+        kind: Option<Kind>,
         what: &Node,
         outcome: Result<T>,
     ) -> Result<Option<T>> {
-        match outcome {
-            Err(error) if error.is_undefined_type => {
-                self.definitions.truncate(mark);
-                self.facts.truncate(mark);
-                self.by_key.retain(|_, id| *id < mark);
-                self.nesting = 0;
-                self.left_out.push(format!("{:?} is left out, {error}", what.name()?));
-                Ok(None)
-            }
-            outcome => outcome.map(Some),
+        let error = match outcome.and_then(|read| self.check_finite(mark).map(|()| read)) {
+            Ok(read) => return Ok(Some(read)),
+            Err(error) if error.fault == Fault::OverLimit => return Err(error),
+            Err(error) => error,
+        };
+        if self.definitions.len() > mark {
+            // Paid for, since forgetting them looks at every other.
+            self.spend(self.by_key.len() / 64, what)?;
+            self.definitions.truncate(mark);
+            self.facts.truncate(mark);
+            self.by_key.retain(|_, id| *id < mark);
         }
+        self.nesting = 0;
+        let name = what.name().unwrap_or_default();
+        let warning = format!("{name:?} is left out, {error}");
+        self.left_out.push(warning.clone());
+        if let Some(kind) = kind {
+            self.unreadable.push(Unreadable { kind, name, warning });
+            if error.fault == Fault::Malformed {
+                self.first_fault.get_or_insert(error);
+            }
+        }
+        Ok(None)
     }
 
     pub(super) fn find(&self, key: &str) -> Option<Type> {
@@ -90,7 +111,7 @@ impl<'a> TypeTable<'a> {
         let id = self.definitions.len();
         let body = Body::Struct(Fields::default());
         self.definitions.push(TypeDef { name, docs: origin.docs(), body, size: None });
-        self.facts.push(Facts { origin: origin.clone(), align: 1, depth: 0 });
+        self.facts.push(Facts { origin: origin.clone(), align: 1, depth: 0, is_finite: false });
         self.by_key.extend(key.map(|key| (key, id)));
         id
     }
@@ -151,9 +172,13 @@ impl<'a> TypeTable<'a> {
         Some((0, tag.encode(key.tag)?))
     }
 
+    pub(super) fn size(&self, ty: &Type) -> Option<usize> {
+        ty.size(&self.definitions)
+    }
+
     /// The size of a type that must have one, small enough to pad or to compare with.
     pub(super) fn fixed_size(&self, ty: &Type, at: &Node) -> Result<usize> {
-        (ty.size(&self.definitions).filter(|&size| size <= 10 << 20))
+        (self.size(ty).filter(|&size| size <= 10 << 20))
             .ok_or_else(|| at.error("this needs a type of a fixed size, of at most 10 MiB"))
     }
 
@@ -175,38 +200,56 @@ impl<'a> TypeTable<'a> {
         }
     }
 
-    /// The definitions, if each has a value of finite size.
-    pub(super) fn finish(self) -> Result<Vec<TypeDef>> {
-        fn ends(ty: &Type, finite: &[bool]) -> bool {
-            match ty {
-                Type::Defined(id) => finite[*id],
-                Type::Option(..) | Type::List(_, Count::Prefixed(_) | Count::Rest) => true,
-                _ => ty.parts().iter().all(|part| ends(part, finite)),
-            }
-        }
-        let mut finite = vec![false; self.definitions.len()];
+    /// Fails unless each type since `mark` has a value of finite size.
+    pub(super) fn check_finite(&mut self, mark: usize) -> Result<()> {
         for _ in 0..=MAX_TYPE_DEPTH {
-            for (id, definition) in self.definitions.iter().enumerate().rev() {
-                let all_end = |fields: &Fields| fields.list.iter().all(|f| ends(&f.ty, &finite));
-                finite[id] = finite[id]
-                    || match &definition.body {
-                        Body::Struct(fields) => all_end(fields),
-                        Body::Enum(_, cases) => {
-                            cases.is_empty() || cases.iter().any(|v| all_end(&v.fields))
-                        }
-                    };
+            if self.facts[mark..].iter().all(|facts| facts.is_finite) {
+                return Ok(());
+            }
+            for id in (mark..self.definitions.len()).rev() {
+                let all_end = |fields: &Fields| fields.list.iter().all(|it| self.ends(&it.ty));
+                self.facts[id].is_finite = match &self.definitions[id].body {
+                    Body::Struct(fields) => all_end(fields),
+                    Body::Enum(_, cases) => {
+                        cases.is_empty() || cases.iter().any(|case| all_end(&case.fields))
+                    }
+                };
             }
         }
-        match finite.iter().rposition(|&finite| !finite) {
+        match self.facts.iter().rposition(|facts| !facts.is_finite) {
             Some(id) => {
                 let name = &self.definitions[id].name;
                 Err(self.facts[id].origin.error(format_args!("the type {name:?} contains itself")))
             }
-            None => Ok(self.definitions),
+            None => Ok(()),
         }
+    }
+
+    fn ends(&self, ty: &Type) -> bool {
+        match ty {
+            Type::Defined(id) => self.facts[*id].is_finite,
+            Type::Option(..) | Type::List(_, Count::Prefixed(_) | Count::Rest) => true,
+            _ => ty.parts().iter().all(|part| self.ends(part)),
+        }
+    }
+
+    /// The program of these layouts, which names no address yet.
+    pub(super) fn finish(
+        self,
+        name: Name,
+        layouts: Vec<Layout>,
+        aliases: Vec<Field>,
+    ) -> Result<Program> {
+        if let Some(fault) = self.first_fault.filter(|_| layouts.is_empty()) {
+            return Err(fault);
+        }
+        let Self { definitions: types, left_out, unreadable, .. } = self;
+        Ok(Program { name, address: None, layouts, types, aliases, left_out, unreadable })
     }
 }
 
-fn too_deep(at: &Node) -> super::IdlError {
-    at.error(format_args!("types nest over {MAX_TYPE_DEPTH} deep here, or one contains itself"))
+fn too_deep(at: &Node) -> IdlError {
+    at.over_limit(format_args!(
+        "types nest over {MAX_TYPE_DEPTH} deep here, or one contains itself"
+    ))
 }

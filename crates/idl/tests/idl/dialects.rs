@@ -37,11 +37,7 @@ fn legacy_types_may_be_rust_source() {
 }
 
 #[test]
-fn an_undefined_type_refuses_an_instruction_but_only_leaves_out_an_account() {
-    check_refused(
-        legacy("run", json!({ "defined": "Gone" })),
-        r#"args[0].type.defined: the type "Gone" is not defined"#,
-    );
+fn an_undefined_type_leaves_out_an_account() {
     let mut idl = legacy("run", json!("u8"));
     let holding = |name, ty| structure(name, json!([{ "name": "x", "type": ty }]));
     idl["accounts"] =

@@ -1,9 +1,12 @@
 //! Tests of `carbon-idl` through its public API.
 
+mod compact;
 mod dialects;
+mod doubt;
 mod fits;
 mod loading;
 mod records;
+mod spellings;
 mod values;
 mod versions;
 
