@@ -1,6 +1,7 @@
 //! Measures this implementation beside Carbon 2.0.0. `docs/performance.md` has the results.
 
 mod builds;
+mod catalogue;
 mod chain;
 mod measure;
 mod node;

@@ -31,6 +31,7 @@ pub(crate) enum Work {
     Workers,
     FanOut,
     Wallets,
+    Catalogue,
 }
 
 pub(crate) struct Bench {
@@ -60,6 +61,7 @@ impl Bench {
             Work::Workers => self.workers(),
             Work::FanOut => self.fan_out(),
             Work::Wallets => self.wallets(),
+            Work::Catalogue => self.catalogue(),
         }
     }
 

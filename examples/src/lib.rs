@@ -31,3 +31,7 @@ mod swaps {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/wallets.md")]
 mod wallets {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/catalogue.md")]
+mod catalogue {}

@@ -14,8 +14,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        backfill, decode, diff, index, init, parse, publish, redecode, scaffold, serve, status,
-        upgrades, worker,
+        backfill, compact, decode, diff, index, init, parse, programs, publish, redecode, scaffold,
+        serve, status, upgrades, worker,
     },
     terminal::{errors::tell, progress, secrets},
 };
@@ -26,7 +26,7 @@ const LAST_WORK: Duration = Duration::from_secs(2);
 /// Indexes Solana programs from their IDLs.
 #[derive(Parser)]
 #[command(name = "carbon", version)]
-#[command(after_help = "Example:\n  carbon init pumpfun.json && carbon index")]
+#[command(after_help = "Example:\n  carbon init pumpfun && carbon index")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -36,6 +36,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Index(index::Args),
+    Programs(programs::Args),
     Decode(decode::Args),
     Status(status::Args),
     Serve(serve::Args),
@@ -60,6 +61,7 @@ enum Command {
 enum IdlCommand {
     Diff(diff::Args),
     Upgrades(upgrades::Args),
+    Compact(compact::Args),
 }
 
 fn main() -> ExitCode {
@@ -96,6 +98,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         match command {
             Command::Init(args) => init::run(args).await,
             Command::Index(args) => index::run(args).await,
+            Command::Programs(args) => programs::run(&args),
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args),
             Command::Serve(args) => serve::run(args).await,
@@ -112,6 +115,7 @@ fn run(command: Command) -> anyhow::Result<()> {
                 Ok(io::stdout().write_all(&script)?)
             }
             Command::Idl(IdlCommand::Diff(args)) => diff::run(args).await,
+            Command::Idl(IdlCommand::Compact(args)) => compact::run(args).await,
             Command::Idl(IdlCommand::Upgrades(args)) => upgrades::run(args).await,
         }
     });

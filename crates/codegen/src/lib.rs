@@ -108,6 +108,7 @@ pub struct Generator {
     idls: Vec<Idl>,
     name: Option<String>,
     program_id: Option<Pubkey>,
+    corrections: Option<(String, Overrides)>,
     overrides: Option<(String, Overrides)>,
     event_hints: Vec<String>,
     docs: Docs,
@@ -122,6 +123,7 @@ impl Generator {
             idls: vec![idl],
             name: None,
             program_id: None,
+            corrections: None,
             overrides: None,
             event_hints: Vec::new(),
             docs: Docs::Keep,
@@ -157,6 +159,16 @@ impl Generator {
     pub fn overrides(self, file: &Path) -> Result<Self, IdlError> {
         let overrides = (carbon_idl::read_text(file)?, Overrides::from_file(file)?);
         Ok(Self { overrides: Some(overrides), ..self })
+    }
+
+    /// Applies the text of an overrides file that comes with the IDLs, as a built-in program's does,
+    /// before those of [`overrides`](Self::overrides).
+    ///
+    /// # Errors
+    ///
+    /// As [`Overrides::from_toml`].
+    pub fn corrections(self, text: &str) -> Result<Self, IdlError> {
+        Ok(Self { corrections: Some((text.into(), Overrides::from_toml(text)?)), ..self })
     }
 
     /// Makes events of these types, for an IDL that lists none.
@@ -270,7 +282,9 @@ impl Generator {
         if let Some(newest) = versions.last_mut() {
             self.event_hints.iter().try_for_each(|name| newest.add_event(name))?;
         }
-        self.overrides.iter().try_for_each(|(_, overrides)| overrides.apply(&mut versions))?;
+        for (_, overrides) in self.corrections.iter().chain(&self.overrides) {
+            overrides.apply(&mut versions)?;
+        }
         Ok(versions)
     }
 

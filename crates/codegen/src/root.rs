@@ -99,7 +99,7 @@ pub(crate) fn store_glue(generator: &Generator) -> Result<TokenStream, CodegenEr
             serde_json::from_str(&idl.json).map_err(|error| CodegenError(error.to_string()))?;
         idls.push(json.to_string());
     }
-    let overrides = generator.overrides.as_ref().map_or("", |(text, _)| text);
+    let overrides = generator.corrections.iter().chain(&generator.overrides).map(|(text, _)| text);
     let hints = &generator.event_hints;
     Ok(quote! {
         //! Stores what this decoder reads, in the tables that `carbon index` makes.
@@ -116,12 +116,12 @@ pub(crate) fn store_glue(generator: &Generator) -> Result<TokenStream, CodegenEr
 
         /// The run-time decoder of the same IDLs, for a `RecordWriter` or an `AccountWriter`.
         pub fn decoder() -> CarbonResult<Decoder> {
-            Decoder::of_versions(crate::PROGRAM_ID, IDLS, EVENT_HINTS, OVERRIDES)
+            Decoder::of_corrected_versions(crate::PROGRAM_ID, IDLS, EVENT_HINTS, OVERRIDES)
                 .map_err(|error| Error::Custom(error.to_string()))
         }
 
         const EVENT_HINTS: &[&str] = &[#(#hints),*];
-        const OVERRIDES: &str = #overrides;
+        const OVERRIDES: &[&str] = &[#(#overrides),*];
         const IDLS: &[&str] = &[#(#idls),*];
     })
 }

@@ -22,6 +22,7 @@
 
 mod address_list;
 mod balances;
+mod call_counts;
 mod call_rows;
 mod chain;
 mod program;
@@ -31,6 +32,7 @@ mod transfers;
 pub use self::{
     address_list::{AddressListError, read_addresses},
     balances::BalanceChange,
+    call_counts::{CallCount, CallCounts},
     call_rows::{CALL_INDEX, TRUNCATED_LOGS},
     chain::{Balances, Blocks, Swaps, Transactions, Transfers},
     program::{AccountTables, ProgramDataset, RecordTables, UNDECODED},

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use carbon_core::{metrics::MetricsExporter, pipeline::Signals};
-use carbon_datasets::ProgramDataset;
+use carbon_datasets::{CallCounts, ProgramDataset};
 use carbon_idl::Decoder;
 use carbon_table::Dataset;
 
@@ -21,6 +21,9 @@ pub struct Indexer {
     pub(crate) to_slot: Option<u64>,
     pub(crate) includes_failed: bool,
     pub(crate) only_tables: Vec<String>,
+    /// If set, the only tables of programs that are made before their first row.
+    pub(crate) early_tables: Option<Vec<String>>,
+    pub(crate) call_counts: Option<CallCounts>,
     pub(crate) is_reindex: bool,
     pub(crate) keep: Option<Duration>,
     pub(crate) cursor: Option<String>,
@@ -42,6 +45,8 @@ impl Indexer {
             to_slot: None,
             includes_failed: false,
             only_tables: Vec::new(),
+            early_tables: None,
+            call_counts: None,
             is_reindex: false,
             keep: None,
             cursor: None,
@@ -94,6 +99,20 @@ impl Indexer {
     pub fn only(mut self, table: impl Into<String>) -> Self {
         self.only_tables.push(table.into());
         self
+    }
+
+    /// Makes each of the programs' tables at its first row, but for those named in `at_the_start`.
+    /// This suits many programs, most of whose thousands of instructions are never called.
+    #[must_use]
+    pub fn make_tables_at_first_row(self, at_the_start: impl IntoIterator<Item = String>) -> Self {
+        Self { early_tables: Some(at_the_start.into_iter().collect()), ..self }
+    }
+
+    /// Adds every program's calls in the blocks that it reads to `counts`. It then reads all
+    /// transactions but votes, whatever its datasets want.
+    #[must_use]
+    pub fn count_calls(self, counts: CallCounts) -> Self {
+        Self { call_counts: Some(counts), ..self }
     }
 
     /// Reads the wanted slots again even where they are held, and replaces their rows.

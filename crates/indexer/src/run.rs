@@ -154,7 +154,8 @@ impl<S: Sink> Run<'_, S> {
         let first_slot = Some(stretch.slots.first)
             .filter(|_| !starts_freely && sources.proof() != Proof::Unlinked);
         let (tasks, queue) = mpsc::channel(QUEUED_BLOCKS);
-        let extractor = Extractor::new(&datasets, self.checkpoint(stretch, first_slot), tasks);
+        let extractor = Extractor::new(&datasets, self.checkpoint(stretch, first_slot), tasks)
+            .counting(self.indexer.call_counts.clone());
         let blocks = sources.open(Order {
             slots: stretch.slots,
             has_first_slot: first_slot.is_some(),

@@ -1,6 +1,6 @@
 //! The start of a run: checking the settings, opening the sink, and claiming the work.
 
-use carbon_table::{Claim, Coverage, Sink, SinkPolicy, Slots, coverage::Proof};
+use carbon_table::{Claim, Coverage, Sink, SinkPolicy, Slots, TableSchema, coverage::Proof};
 use solana_commitment_config::CommitmentConfig;
 use solana_hash::Hash;
 
@@ -34,7 +34,7 @@ impl Indexer {
     pub async fn create_tables(&self, sink: &mut impl Sink) -> Result<Coverage, IndexError> {
         let datasets = self.wanted()?;
         self.check(&datasets, sink.policy())?;
-        sink.open(&claim(&datasets, &[])).await.map_err(IndexError::Sink)
+        sink.open(&self.claim(&datasets, &[])).await.map_err(IndexError::Sink)
     }
 
     pub(crate) fn wanted(&self) -> Result<Vec<WantedDataset>, IndexError> {
@@ -69,7 +69,7 @@ impl Indexer {
         let mut work = self.work(&datasets, &held, first_slot);
         // An earlier writer may commit more until the claim has fenced it.
         while !work.is_empty() && self.sources.proof() != Proof::Unlinked {
-            held = sink.open(&claim(&datasets, &work)).await.map_err(IndexError::Sink)?;
+            held = sink.open(&self.claim(&datasets, &work)).await.map_err(IndexError::Sink)?;
             let claimed = std::mem::replace(&mut work, self.work(&datasets, &held, first_slot));
             if work.iter().all(|stretch| claimed.iter().any(|it| it.includes(stretch))) {
                 break;
@@ -125,21 +125,27 @@ impl Indexer {
     pub(crate) fn pruner(&self, datasets: &[WantedDataset], held: &Coverage) -> Option<Pruner> {
         Some(Pruner::new(self.keep?, datasets.iter().map(WantedDataset::part).collect(), held))
     }
-}
 
-fn claim(datasets: &[WantedDataset], work: &[Stretch]) -> Claim {
-    let mut claim = Claim::default();
-    for dataset in datasets {
-        let mut scope = dataset.scope.clone();
-        let mut slots = Vec::new();
-        for stretch in work {
-            if let Some(part) = stretch.parts.iter().find(|part| part.id == dataset.id) {
-                scope = scope.union(&part.scope);
-                slots.push(stretch.slots);
+    fn claim(&self, datasets: &[WantedDataset], work: &[Stretch]) -> Claim {
+        let mut claim = Claim::default();
+        for dataset in datasets {
+            let mut scope = dataset.scope.clone();
+            let mut slots = Vec::new();
+            for stretch in work {
+                if let Some(part) = stretch.parts.iter().find(|part| part.id == dataset.id) {
+                    scope = scope.union(&part.scope);
+                    slots.push(stretch.slots);
+                }
             }
+            let kept = dataset.tables.iter().filter(|table| scope.tables.contains(&table.identity));
+            let tables = kept.filter(|table| self.makes_at_the_start(table));
+            claim = claim.with(dataset.id.clone(), tables.cloned().collect(), slots);
         }
-        let tables = dataset.tables.iter().filter(|table| scope.tables.contains(&table.identity));
-        claim = claim.with(dataset.id.clone(), tables.cloned().collect(), slots);
+        claim
     }
-    claim
+
+    fn makes_at_the_start(&self, table: &TableSchema) -> bool {
+        let is_early = |names: &Vec<String>| table.program.is_none() || names.contains(&table.name);
+        self.early_tables.as_ref().is_none_or(is_early)
+    }
 }

@@ -89,6 +89,11 @@ impl<'a> PreparedTransaction<'a> {
         Self { metadata, calls, shared: transaction, programs }
     }
 
+    /// Whether it is a validator's vote.
+    pub fn is_vote(&self) -> bool {
+        self.shared.is_vote()
+    }
+
     fn matches(&self, interest: &Interest) -> bool {
         let calls_a_program =
             || interest.listed_programs().is_none_or(|all| all.iter().any(|it| self.may_call(it)));

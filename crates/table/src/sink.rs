@@ -31,7 +31,7 @@ pub trait Sink: Send {
     async fn open(&mut self, claim: &Claim) -> Result<Coverage, SinkError>;
 
     /// Calls [`Coverage::add`], removes the rows that it names, and then stores the batch's rows. A
-    /// row replaces any of the same key. Safe to repeat.
+    /// row replaces any of the same key, and a table that the claim left out is made. Safe to repeat.
     async fn commit(&mut self, batch: &Batch) -> Result<(), SinkError>;
 
     /// Calls [`Claim::undo`], and removes the rows that it names: those of blocks that lost a fork.
@@ -77,7 +77,7 @@ pub struct Claim {
 pub struct ClaimedDataset {
     /// The dataset.
     pub id: DatasetId,
-    /// The tables that will be written.
+    /// The tables to make at once. A batch may bring more of a program's own.
     pub tables: Vec<Arc<TableSchema>>,
     /// The slots that no one else may write meanwhile. Files claim none.
     pub slots: Vec<Slots>,

@@ -10,13 +10,16 @@ use anyhow::{Context, ensure};
 use carbon_core::{
     datasource::DatasourceId,
     error::CarbonResult,
-    interest::Interest,
+    interest::{Interest, Wanted},
     metrics::MetricsRegistry,
     pipeline::{Pipeline, Signals},
     processor::Processor,
-    record::RecordProcessorInputType,
+    record::{RecordDecoder, RecordProcessorInputType},
+    trace,
+    transaction::TransactionMetadata,
 };
-use carbon_idl::Record;
+use carbon_datasets::CallCounts;
+use carbon_idl::{Decoder, Record};
 use carbon_rpc::RpcTransactions;
 use solana_signature::Signature;
 use tokio_util::sync::CancellationToken;
@@ -26,14 +29,17 @@ use crate::{
         connection::{Connection, is_url},
         selection::Selection,
     },
-    terminal::{errors::plain, report::count},
+    terminal::{
+        errors::plain,
+        report::{self, count},
+    },
 };
 
 /// Print programs' instructions and events as JSON Lines
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  carbon decode --idl pumpfun.json blocks/361774429.json | jq .data
-  carbon decode --idl pumpfun.json --source $RPC_URL $SIGNATURE")]
+  carbon decode --program pumpfun blocks/361774429.json | jq .data
+  carbon decode --idl dex.json --source $RPC_URL $SIGNATURE")]
 pub(crate) struct Args {
     #[command(flatten)]
     selection: Selection,
@@ -68,25 +74,56 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     };
     let printer = Printer::default();
     let failure = Arc::clone(&printer.failure);
-    let mut pipeline = builder
+    let builder = builder
         // Nothing here needs a clean stop, and a write to a full pipe must not outlive Ctrl-C.
         .signals(Signals::Ignore)
-        .datasource_cancellation_token(printer.stop.clone())
-        .records_with_filters(decoder, printer, filters)
-        .build()
-        .map_err(plain)?;
-    pipeline.run().await.map_err(plain)?;
+        .datasource_cancellation_token(printer.stop.clone());
+    let counts = CallCounts::default();
+    let builder = if args.selection.idls.are_all() {
+        let counting = Counting { decoder: decoder.clone(), counts: counts.clone() };
+        builder.records_with_filters(counting, printer, filters)
+    } else {
+        builder.records_with_filters(decoder.clone(), printer, filters)
+    };
+    builder.build().map_err(plain)?.run().await.map_err(plain)?;
 
     if let Some(error) = failure.get() {
         return Err(
             io::Error::new(error.kind(), format!("cannot write the output: {error}")).into()
         );
     }
+    report::unread_programs(&mut io::stderr(), &counts, &decoder)?;
     let counters = MetricsRegistry::global().snapshot().counters;
     let failed = counters.iter().find(|(name, ..)| *name == "carbon_updates_failed_total");
     let failed = failed.map_or(0, |&(.., failed)| failed);
     ensure!(failed == 0, "{} could not be read in full", count(failed, "transaction"));
     Ok(())
+}
+
+/// A decoder that also counts the calls of every program.
+struct Counting {
+    decoder: Decoder,
+    counts: CallCounts,
+}
+
+impl RecordDecoder for Counting {
+    type Record = Record;
+
+    fn decode_records(
+        &self,
+        transaction: &TransactionMetadata,
+        records: &mut Vec<Record>,
+    ) -> CarbonResult<()> {
+        let calls = trace::calls(transaction);
+        self.counts.add(transaction, &calls);
+        self.decoder.decode_calls(transaction, &calls, records)
+    }
+
+    fn interest(&self) -> Option<Interest> {
+        let own = RecordDecoder::interest(&self.decoder)?;
+        let votes = if own.votes() == Wanted::Yes { Wanted::Yes } else { Wanted::No };
+        Some(Interest::all().with_votes(votes))
+    }
 }
 
 /// Writes to standard output, and stops the run if it cannot.

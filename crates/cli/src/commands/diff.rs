@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use carbon_idl::{Effect, IdlSpec};
 
-use crate::settings::connection::{Connection, load_idl};
+use crate::settings::{connection::Connection, idls::NamedIdl};
 
 /// Say what changed between two IDLs, and whether the new one misreads old bytes
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  carbon idl diff dex-v1.json dex-v2.json")]
 pub(crate) struct Args {
-    /// The older IDL: a file, or the address of a program whose IDL is on chain
+    /// The older IDL: a file, a built-in program, or the address of a program whose IDL is on chain
     old: IdlSpec,
     /// The newer IDL
     new: IdlSpec,
@@ -20,8 +20,11 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let node = args.connection.node(None)?;
-    let (old, new) =
-        (load_idl(&args.old, node.as_ref()).await?, load_idl(&args.new, node.as_ref()).await?);
+    let old = NamedIdl::of_spec(&args.old)?.newest(node.as_ref()).await?;
+    let new = NamedIdl::of_spec(&args.new)?.newest(node.as_ref()).await?;
+    for warning in old.left_out.iter().chain(&new.left_out) {
+        log::warn!("{warning}");
+    }
     if let Some((old, new)) = old.address.zip(new.address).filter(|(old, new)| old != new) {
         log::warn!("these IDLs are of two programs, {old} and {new}");
     }

@@ -29,8 +29,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 /// Store programs' calls and events, or transfers, swaps and balances, in a database
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  carbon index --idl pumpfun.json --source blocks/ --db pump.db
-  carbon index --idl pumpfun.json --source $RPC_URL --from-slot 361000000
+  carbon index --program pumpfun --source $RPC_URL --from-slot 361000000
+  carbon index --idl dex.json --source blocks/ --db dex.db
   carbon index --dataset swaps --source $RPC_URL
   carbon index --wallet wallets.csv --by-address --source $RPC_URL")]
 #[command(mut_args = hide("queue shard_slots shard_timeout keep_hours replicas"))]
@@ -74,6 +74,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let total = tally.tables.values().map(|counts| counts.rows).sum();
     let mut out = io::stdout().lock();
     report::row_counts(&mut out, &tally.tables)?;
+    if let Some(counts) = &job.call_counts {
+        report::unread_programs(&mut out, counts, &job.decoder)?;
+    }
     Ok(writeln!(
         out,
         "{} {read} into {} in {:.1?}: {}, {} new or changed",

@@ -45,7 +45,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let servers = nats.servers()?;
     let rpc = settings.proving_node("publish")?;
     let mut interest = Interest::all();
-    if !selection.idls.idl.is_empty() && settings.datasets.all_transactions != Some(true) {
+    if settings.datasets.follow_programs(&selection.idls) {
         let decoder = settings.decoder(Some(&rpc)).await?;
         interest = interest.with_programs(decoder.programs().copied());
     }

@@ -5,6 +5,7 @@ use std::{
     path::PathBuf,
 };
 
+use anyhow::ensure;
 use carbon_store::SqlStore;
 
 use crate::{
@@ -12,7 +13,7 @@ use crate::{
         config::DEFAULT_DB,
         connection::Connection,
         flags::Flags,
-        selection::Idls,
+        idls::Idls,
         shared::{Remote, Settings},
     },
     terminal::report::{self, count},
@@ -20,9 +21,7 @@ use crate::{
 
 /// Repair undecoded, short and long rows with better IDLs, from the bytes stored with them
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  carbon redecode --idl pumpfun-old.json --idl pumpfun.json --db pump.db"
-)]
+#[command(after_help = "Example:\n  carbon redecode --idl dex-old.json --idl dex.json --db dex.db")]
 pub(crate) struct Args {
     /// The TOML file of `carbon index`, for its IDLs, overrides and database
     config: Option<PathBuf>,
@@ -39,24 +38,22 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let load = |keys: &[&str]| {
         Settings::of_config(args.config.as_deref(), &args.idls.given, &|key| keys.contains(&key))
     };
-    let mut keys = vec!["idl", "overrides"];
+    let mut keys = vec!["program", "idl", "overrides"];
     keys.extend(args.db.is_none().then_some("db"));
     let mut config = load(&keys)?;
-    if args
-        .idls
-        .given
-        .idl
-        .iter()
-        .chain(&config.selection.idls.idl)
-        .any(|it| it.on_chain().is_some())
-    {
+    if args.idls.given.need_a_node()? || config.selection.idls.need_a_node()? {
         keys.extend(["source", "url", "header", "requests_per_second", "retries"]);
         config = load(&keys)?;
     }
     config.connection = args.connection.over(config.connection)?;
     let node = config.connection.node(config.remote()?.as_ref().and_then(Remote::node))?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
-    let decoder = args.idls.over(config.selection.idls)?.decoder(node.as_ref()).await?;
+    let idls = args.idls.over(config.selection.idls)?;
+    ensure!(
+        !idls.are_all(),
+        "`redecode` makes every table of its programs, so it does not take all; name some with --program"
+    );
+    let decoder = idls.decoder(node.as_ref()).await?;
     let (examined, tally) = SqlStore::redecode(&db, &decoder)?;
 
     let repaired: u64 = tally.tables.values().map(|counts| counts.rows).sum();

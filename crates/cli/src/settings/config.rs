@@ -13,7 +13,11 @@ use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
 use crate::settings::{
-    connection::is_url, datasets::as_address, flags::Flags, selection::Idls, shared::Settings,
+    connection::is_url,
+    datasets::as_address,
+    flags::Flags,
+    idls::{Idls, NamedIdl, Origin},
+    shared::Settings,
 };
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
@@ -33,7 +37,7 @@ impl Flags<Settings> {
 }
 
 impl Settings {
-    /// The file that was named, or else `carbon.toml` if there is one and no IDL was given.
+    /// The file that was named, or else `carbon.toml` if there is one and no program was named.
     ///
     /// Only the keys that `is_needed` are read, so the variables of the others need not be set.
     pub(crate) fn of_config(
@@ -42,7 +46,7 @@ impl Settings {
         is_needed: Keys,
     ) -> anyhow::Result<Self> {
         let implied =
-            Some(Path::new(DEFAULT_CONFIG)).filter(|file| given.idl.is_empty() && file.exists());
+            Some(Path::new(DEFAULT_CONFIG)).filter(|file| !given.are_given() && file.exists());
         named.or(implied).map_or_else(|| Ok(Self::default()), |file| Self::load(file, is_needed))
     }
 
@@ -103,7 +107,14 @@ impl Settings {
     fn relative_to(mut self, folder: &Path) -> Self {
         let Self { selection, source, db, nats, datasets, .. } = &mut self;
         let idls = &mut selection.idls;
-        idls.idl = idls.idl.drain(..).map(|spec| spec.relative_to(folder)).collect();
+        for spec in &mut idls.idl {
+            let beside = spec.clone().relative_to(folder);
+            let is_built_in =
+                NamedIdl::of_spec(spec).is_ok_and(|it| matches!(it.origin, Origin::BuiltIn(_)));
+            if beside.file.is_file() || !is_built_in {
+                *spec = beside;
+            }
+        }
         let lone =
             [db, &mut nats.nats_creds, &mut nats.nats_ca, &mut nats.nats_cert, &mut nats.nats_key];
         for path in lone.into_iter().flatten().chain(source).chain(&mut idls.overrides) {

@@ -6,7 +6,6 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use carbon_idl::{IdlSpec, model::Program};
 use carbon_rpc::{Endpoints, Retry, Rpc};
 use solana_pubkey::Pubkey;
 
@@ -80,16 +79,6 @@ pub(crate) async fn fetch_idl(program: &Pubkey, node: Option<&Rpc>) -> anyhow::R
     let node =
         node.with_context(|| format!("to fetch the IDL of {program}, name a node with --url"))?;
     Ok(carbon_rpc::on_chain_idl(node, program).await?)
-}
-
-/// The IDL that `spec` names, in a file or on chain.
-pub(crate) async fn load_idl(spec: &IdlSpec, node: Option<&Rpc>) -> anyhow::Result<Program> {
-    let Some(address) = spec.on_chain() else { return Ok(Program::from_file(&spec.file)?) };
-    let text = fetch_idl(&address, node).await?;
-    let mut program = Program::from_json(&text).map_err(|error| error.in_file(&spec.file))?;
-    // The IDL's own address is often that of a test deployment.
-    program.address = Some(address);
-    Ok(program)
 }
 
 pub(crate) fn is_url(path: &Path) -> bool {

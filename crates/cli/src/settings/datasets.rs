@@ -13,7 +13,7 @@ use carbon_indexer::Indexer;
 use carbon_table::Selection;
 use solana_pubkey::Pubkey;
 
-use crate::settings::values;
+use crate::settings::{idls::Idls, values};
 
 #[derive(clap::Args, Default, serde::Deserialize)]
 #[serde(default)]
@@ -23,7 +23,7 @@ pub(crate) struct Datasets {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     #[serde(deserialize_with = "values::list")]
     pub(crate) dataset: Vec<Name>,
-    /// Fill those tables from every transaction, and not only from those that call the IDLs' programs
+    /// Fill those tables from every transaction, and not only from those that call the named programs
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) all_transactions: Option<bool>,
@@ -58,8 +58,13 @@ impl Datasets {
         !(self.dataset.is_empty() && self.wallet.is_empty() && self.mint.is_empty())
     }
 
-    /// `decoder` has the programs that were named.
-    pub(crate) fn choose(&self, decoder: &Decoder) -> anyhow::Result<Chosen> {
+    /// Whether only the transactions that call the programs of `idls` are wanted.
+    pub(crate) fn follow_programs(&self, idls: &Idls) -> bool {
+        idls.are_given() && !idls.are_all() && self.all_transactions != Some(true)
+    }
+
+    /// `decoder` has the programs that `idls` name.
+    pub(crate) fn choose(&self, idls: &Idls, decoder: &Decoder) -> anyhow::Result<Chosen> {
         let has_programs = decoder.programs().next().is_some();
         let mut names = BTreeSet::from_iter(self.dataset.iter().copied());
         if names.is_empty() && !has_programs {
@@ -72,7 +77,7 @@ impl Datasets {
         );
 
         let mut selection = Selection::default();
-        if has_programs && self.all_transactions != Some(true) {
+        if self.follow_programs(idls) {
             selection = selection.with_programs(decoder.programs().copied());
         }
         if !self.wallet.is_empty() {

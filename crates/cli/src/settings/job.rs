@@ -4,6 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::ensure;
 use carbon_core::{error::CarbonResult, pipeline::cancel_on_signal};
+use carbon_datasets::CallCounts;
 use carbon_idl::Decoder;
 use carbon_indexer::{Accounts, Indexer, Sources};
 use carbon_prometheus_metrics::{PrometheusMetrics, PrometheusServerConfig};
@@ -21,21 +22,23 @@ const A_DAY: Duration = Duration::from_secs(86_400);
 /// An indexer with its database, which a signal stops.
 pub(crate) struct Job<'a> {
     settings: &'a Settings,
-    decoder: Decoder,
+    pub(crate) decoder: Decoder,
     datasets: Chosen,
     pub(crate) indexer: Indexer,
     pub(crate) store: SqlStore,
     pub(crate) exporter: Option<Arc<PrometheusMetrics>>,
+    /// With `--program all`, every call that is read.
+    pub(crate) call_counts: Option<CallCounts>,
     pub(crate) stopped: CancellationToken,
 }
 
 impl Settings {
     /// Loads the IDLs. Those on chain come from `rpc`, unless another node is named.
     pub(crate) async fn decoder(&self, rpc: Option<&Rpc>) -> anyhow::Result<Decoder> {
-        if self.selection.idls.idl.is_empty() {
+        if !self.selection.idls.are_given() {
             ensure!(
                 self.datasets.are_given(),
-                "no IDL was given; name one with --idl FILE, or a table that needs none with --dataset"
+                "no IDL was given; name one with --idl FILE or --program NAME, or a table that needs none with --dataset"
             );
             ensure!(self.crawl.accounts != Some(true), "--accounts needs a program's IDL");
             return Ok(Decoder::new());
@@ -56,7 +59,7 @@ impl<'a> Job<'a> {
     ) -> anyhow::Result<Self> {
         let Settings { selection, crawl, .. } = settings;
         let store = SqlStore::new(settings.db());
-        let datasets = settings.datasets.choose(&decoder)?;
+        let datasets = settings.datasets.choose(&selection.idls, &decoder)?;
         let mut indexer = datasets.add_to(Indexer::new(sources).programs(&decoder));
         selection.slots()?;
         if let Some(slot) = selection.from_slot {
@@ -70,6 +73,15 @@ impl<'a> Job<'a> {
         }
         for table in &settings.only {
             indexer = indexer.only(table);
+        }
+        let call_counts = selection.idls.are_all().then(CallCounts::default);
+        if let Some(counts) = &call_counts {
+            ensure!(
+                crawl.accounts != Some(true) && crawl.by_address != Some(true),
+                "--program all takes neither --accounts nor --by-address, which would ask the node for most of the chain; name the programs"
+            );
+            let indexed = settings.index.iter().map(|index| index.table().to_owned());
+            indexer = indexer.make_tables_at_first_row(indexed).count_calls(counts.clone());
         }
         if settings.reindex == Some(true) {
             indexer = indexer.reindex();
@@ -96,7 +108,7 @@ impl<'a> Job<'a> {
         }
         let stopped = indexer.handle().stop_token().clone();
         cancel_on_signal(&stopped).map_err(plain)?;
-        Ok(Self { settings, decoder, datasets, indexer, store, exporter, stopped })
+        Ok(Self { settings, decoder, datasets, indexer, store, exporter, call_counts, stopped })
     }
 
     /// What decides the rows. A backfill and its workers must agree on it.

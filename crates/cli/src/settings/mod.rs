@@ -5,6 +5,7 @@ pub(crate) mod connection;
 pub(crate) mod crawl;
 pub(crate) mod datasets;
 pub(crate) mod flags;
+pub(crate) mod idls;
 pub(crate) mod job;
 pub(crate) mod queue;
 pub(crate) mod selection;

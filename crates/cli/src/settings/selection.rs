@@ -8,56 +8,10 @@ use carbon_core::{
     interest::{Interest, Wanted},
 };
 use carbon_file_datasource::FileDatasource;
-use carbon_idl::{Decoder, IdlSpec, Overrides, Strictness};
+use carbon_idl::{Decoder, Strictness};
 use carbon_rpc::Rpc;
 
-use crate::settings::{
-    connection::{is_url, load_idl},
-    values,
-};
-
-/// Which programs to read, and with what.
-#[derive(clap::Args, Clone, Default, serde::Deserialize)]
-#[serde(default)]
-pub(crate) struct Idls {
-    /// A program's IDL, as [ADDRESS=]FILE[@FIRST_SLOT], or as its address if the IDL is on chain.
-    /// Repeat it for more programs, and for more versions of one, oldest first
-    #[arg(long, value_name = "SPEC")]
-    #[serde(deserialize_with = "values::list")]
-    pub(crate) idl: Vec<IdlSpec>,
-    /// A TOML file of corrections to one program's IDLs. May be repeated
-    #[arg(long, value_name = "FILE")]
-    #[serde(deserialize_with = "values::list")]
-    pub(crate) overrides: Vec<PathBuf>,
-}
-
-impl Idls {
-    pub(crate) async fn decoder(&self, node: Option<&Rpc>) -> anyhow::Result<Decoder> {
-        ensure!(!self.idl.is_empty(), "no IDL was given; name one with --idl FILE");
-        let mut programs = Vec::new();
-        for spec in &self.idl {
-            let program = load_idl(spec, node).await?;
-            programs.push((spec.address_of(&program)?, program));
-        }
-        for file in &self.overrides {
-            let overrides = Overrides::from_file(file)?;
-            let file = file.display();
-            let target = overrides.program().unwrap_or(programs[0].0);
-            let meant = programs.iter().filter(|(address, _)| *address == target).count();
-            ensure!(meant > 0, "{file}: no IDL of {target} was given");
-            ensure!(
-                overrides.program().is_some() || meant == programs.len(),
-                "{file}: several programs were given; say which is meant with program = \"ADDRESS\""
-            );
-            overrides.apply(programs.iter_mut().filter(|it| it.0 == target).map(|it| &mut it.1))?;
-        }
-        let mut decoder = Decoder::new();
-        for ((address, program), spec) in programs.into_iter().zip(&self.idl) {
-            decoder = decoder.with_program_from(address, program, spec.first_slot.unwrap_or(0));
-        }
-        Ok(decoder)
-    }
-}
+use crate::settings::{connection::is_url, idls::Idls, values};
 
 #[derive(clap::Args, Clone, Default, serde::Deserialize)]
 #[serde(default)]

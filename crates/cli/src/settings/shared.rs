@@ -18,7 +18,7 @@ use crate::settings::{
 #[serde(default)]
 pub(crate) struct Settings {
     /// A TOML file of these settings, which flags override [default: carbon.toml, if there is one
-    /// and no --idl]
+    /// and neither --idl nor --program]
     #[serde(skip)]
     pub(super) config: Option<PathBuf>,
     #[command(flatten)]

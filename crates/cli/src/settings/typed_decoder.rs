@@ -8,7 +8,10 @@ use carbon_idl::IdlSpec;
 use clap::ArgAction::Set;
 use solana_pubkey::Pubkey;
 
-use crate::settings::connection::{Connection, fetch_idl, is_url};
+use crate::settings::{
+    connection::{Connection, fetch_idl, is_url},
+    idls::{NamedIdl, Origin, is_all},
+};
 
 const OVERRIDES_FILE: &str = "overrides.toml";
 pub(crate) const ALWAYS_SO: &str = "Accepted for Carbon 2.0.0's command lines";
@@ -17,8 +20,11 @@ pub(crate) const ALWAYS_SO: &str = "Accepted for Carbon 2.0.0's command lines";
 pub(crate) struct TypedDecoder {
     /// The IDL, or the address of a program whose IDL is on chain. Repeat it, oldest first, for a
     /// `history` module that reads every version
-    #[arg(short, long, value_name = "FILE|ADDRESS", required = true)]
+    #[arg(short, long, value_name = "FILE|ADDRESS", required_unless_present = "program")]
     idl: Vec<IdlSpec>,
+    /// A built-in program, with its versions and corrections. An --idl is then a newer version
+    #[arg(long, value_name = "NAME|ADDRESS")]
+    program: Option<String>,
     /// Ends the decoder's package name, as in carbon-dex-decoder-v1
     #[arg(long, value_name = "NAME")]
     version_name: Option<String>,
@@ -71,25 +77,45 @@ impl TypedDecoder {
             self.idl.iter().all(|spec| spec.first_slot.is_none()),
             "a typed decoder sees no slots; generate one per version, and give each a SlotRangeFilter"
         );
-        let (node, mut idls) = (self.connection.node(None)?, Vec::new());
-        for spec in &self.idl {
-            idls.push(match spec.on_chain() {
-                Some(program) => {
-                    Idl::from_json(program.to_string(), fetch_idl(&program, node.as_ref()).await?)
-                        .map_err(|error| error.in_file(&spec.file))?
+        ensure!(
+            !self.program.as_deref().is_some_and(is_all),
+            "a typed decoder reads one program; name it"
+        );
+        let of_program = self.program.as_deref().map(NamedIdl::of_program);
+        let named = of_program.into_iter().chain(self.idl.iter().map(NamedIdl::of_spec));
+        let named = named.collect::<anyhow::Result<Vec<_>>>()?;
+        let node = self.connection.node(None)?;
+        let mut idls = Vec::new();
+        let mut built_in = None;
+        for NamedIdl { spec, origin } in &named {
+            match *origin {
+                Origin::File => idls.push(Idl::from_file(&spec.file)?),
+                Origin::OnChain(program) => {
+                    let text = fetch_idl(&program, node.as_ref()).await?;
+                    let idl = Idl::from_json(program.to_string(), text);
+                    idls.push(idl.map_err(|error| error.in_file(&spec.file))?);
                 }
-                None => Idl::from_file(&spec.file)?,
-            });
+                Origin::BuiltIn(program) => {
+                    built_in = Some(program);
+                    for (number, version) in (1..).zip(program.versions) {
+                        let label = format!("built-in {} {number}", program.name);
+                        idls.push(Idl::from_json(label, version.json.into())?);
+                    }
+                }
+            }
         }
         let mut idls = idls.into_iter();
         let oldest = Generator::new(idls.next().context("no IDL was given")?);
         let mut generator = idls.fold(oldest, Generator::then);
-        let named = || self.idl.iter().find_map(|spec| spec.address.or(spec.on_chain()));
-        if let Some(address) = self.program_id.or_else(named) {
+        let given = named.iter().find_map(|idl| idl.spec.address.or(idl.spec.on_chain()));
+        if let Some(address) = self.program_id.or(given) {
             generator = generator.program_id(address);
         }
-        if let Some(name) = name {
+        if let Some(name) = name.or(built_in.map(|program| program.name)) {
             generator = generator.name(name);
+        }
+        if let Some(corrections) = built_in.and_then(|program| program.overrides) {
+            generator = generator.corrections(corrections)?;
         }
         let beside = Some(folder.join(OVERRIDES_FILE)).filter(|file| file.exists());
         if let Some(file) = self.overrides.as_ref().or(beside.as_ref()) {

@@ -136,16 +136,13 @@ fn bad_input_gives_one_message_and_leaves_the_database_whole() {
     project.ok(INDEX);
     let before = project.status();
     project.write("cut/104.json", &fs::read(project.path("blocks/103.json")).unwrap()[..999]);
-    project.write("broken.json", sample::idl().to_string().replace("\"u8\"", "\"u9\""));
+    project.write("broken.json", sample::idl().to_string().replace("Samp1e", "Sample"));
     project.write("nameless.json", sample::idl().to_string().replace("\"address\"", "\"other\""));
 
     project
         .refuses("index --idl sample_dex.json --source cut", &["cut/104.json: line 1, column 999"]);
     project.refuses("index --idl sample_dex.json --source absent", &["absent: No such file"]);
-    project.refuses(
-        "index --idl broken.json --source blocks",
-        &["broken.json: at $.instructions[1].args[2].type"],
-    );
+    project.refuses("index --idl broken.json --source blocks", &["broken.json: at $.address"]);
     project
         .refuses("index --idl nameless.json --source blocks", &["nameless.json: ", "ADDRESS=FILE"]);
     project.refuses("index --source blocks", &["--idl"]);

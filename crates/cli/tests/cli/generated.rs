@@ -81,15 +81,6 @@ const COMPILED_IN_CI: [(&str, &str); 14] = [
     ("shank/phoenix-v1", ""),
 ];
 
-/// Each needs a type that it does not define, or gives a tag no type.
-const DEFECTIVE: [(&str, &str); 5] = [
-    ("anchor-tests/legacy_generics.json", "\"WrappedU8Array\" is not defined"),
-    ("anchor-tests/old.json", "\"external::MyStruct\" is not defined"),
-    ("catalogue/sage@staratlasmeta-2.json", "\"CombatParticipant\" is not defined"),
-    ("catalogue/pyth-oracle@pyth-network.json", "expected an object with `type`"),
-    ("catalogue/raydium-stable@pinax-network.json", "expected an object with `type`"),
-];
-
 /// Every IDL is generated. Set `COMPILE_ALL_IDLS` to compile them all, which takes some minutes.
 #[test]
 #[ignore = "needs the real data"]
@@ -101,10 +92,6 @@ fn real_idls_generate_crates_that_compile_and_agree_on_real_data() {
         let given = listed.and_then(|(_, address)| address.parse().ok());
         let address = own.or(given).unwrap_or(sample::DEX).to_string();
         let parse = format!("parse -i {} -o out --program-id {address}", idl.display());
-        if let Some((_, cause)) = DEFECTIVE.iter().find(|(name, _)| idl.ends_with(name)) {
-            project.refuses(&parse, &["at $.", cause]);
-            continue;
-        }
         project.ok(&parse);
         if listed.is_some() || env::var_os("COMPILE_ALL_IDLS").is_some() {
             idls.push((idl, address));
@@ -124,7 +111,7 @@ fn real_idls_generate_crates_that_compile_and_agree_on_real_data() {
 
 #[test]
 #[ignore = "needs the real data"]
-fn the_shipped_decoders_are_what_their_idls_generate() {
+fn the_shipped_decoders_are_what_the_catalogue_generates() {
     let (fresh, repository) = (tempfile::tempdir().unwrap(), Path::new(REPOSITORY));
     let mut script = Command::new(repository.join("scripts/decoders"));
     script
@@ -133,9 +120,7 @@ fn the_shipped_decoders_are_what_their_idls_generate() {
         .env("CARBON_REAL_DATA", real_data::path(""));
     stdout(script.output().unwrap());
     let mut diff = Command::new("diff");
-    diff.args(["-r", "-x", "overrides.toml", "-x", "tests"])
-        .arg(fresh.path())
-        .arg(repository.join("decoders"));
+    diff.args(["-r", "-x", "tests"]).arg(fresh.path()).arg(repository.join("decoders"));
     assert_eq!(String::from_utf8_lossy(&diff.output().unwrap().stdout), "", "run scripts/decoders");
     assert_eq!(fs::read_dir(fresh.path()).unwrap().count(), 16);
 }

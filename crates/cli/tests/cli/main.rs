@@ -1,5 +1,6 @@
 //! Tests that run the `carbon` binary.
 
+mod catalogue;
 mod chain_tables;
 mod commands;
 mod coverage;

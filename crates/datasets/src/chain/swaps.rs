@@ -12,8 +12,8 @@ use crate::{
     swaps::{self, Found},
 };
 
-/// It changes with the known programs, and with the rules for inferring.
-const VERSION: &str = "1";
+/// It changes with the catalogue's swap layouts, and with the rules for inferring.
+const VERSION: &str = "2";
 const WALLET_COLUMNS: &[&str] = &["trader", "fee_payer"];
 const COLUMNS: [(&str, ColumnType); 12] = [
     ("program", Text),
@@ -55,13 +55,17 @@ fn extract(
     if may_lack_some || !kept::has_every_call(transaction) {
         Name::Swaps.list_as_incomplete(block, transaction, rows)?;
     }
+    if swaps.is_empty() {
+        return Ok(());
+    }
+    let head = Head::of(metadata)?;
     for swap in swaps {
         let wallets = swap.trader.into_iter().chain([metadata.fee_payer]);
         if !block.keeps(transaction, wallets, [swap.input.mint, swap.output.mint]) {
             continue;
         }
         let width = HEAD.len() + COLUMNS.len() + 1;
-        let mut row = Head::of(metadata)?.row(&swap.path, swap.ordinal, Row::EXACT, width);
+        let mut row = head.row(&swap.path, swap.ordinal, Row::EXACT, width);
         row.cells.extend([
             swap.program.into(),
             swap.dex.into(),

@@ -5,7 +5,8 @@ mod cells;
 mod layouts;
 mod record_tables;
 
-use carbon_core::interest::Interest;
+use carbon_catalogue::UnknownProgram;
+use carbon_core::{interest::Interest, record::RecordDecoder};
 use carbon_idl::Decoder;
 use carbon_table::{
     Dataset, DatasetError, DatasetId, PreparedBlock, Rows, TableSchema, snake_case,
@@ -27,6 +28,16 @@ pub struct ProgramDataset {
 }
 
 impl ProgramDataset {
+    /// The dataset of the built-in program with this name or address.
+    ///
+    /// # Errors
+    ///
+    /// Suggests the nearest names.
+    pub fn built_in(name_or_address: &str) -> Result<Self, UnknownProgram> {
+        let program = carbon_catalogue::program(name_or_address)?;
+        Ok(Self::new(&program.decoder(), program.address))
+    }
+
     /// A dataset for each of the programs that `decoder` reads.
     pub fn all(decoder: &Decoder) -> Vec<Self> {
         decoder.programs().map(|address| Self::new(decoder, *address)).collect()
@@ -51,7 +62,8 @@ impl Dataset for ProgramDataset {
     }
 
     fn interest(&self) -> Interest {
-        Interest::all().with_programs([self.address])
+        let declared = RecordDecoder::interest(&self.decoder).unwrap_or_else(Interest::all);
+        Interest::all().with_programs([self.address]).with_votes(declared.votes())
     }
 
     fn extract(&self, block: &PreparedBlock, rows: &mut Rows) -> Result<(), DatasetError> {

@@ -1,7 +1,12 @@
-//! The programs whose swaps are known by their layouts. A new DEX is one more entry.
-//!
-//! Nothing is inferred for these, so their liquidity calls and fee claims are never swaps.
+//! The built-in programs' swap layouts, with names turned into tags and positions.
 
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, OnceLock},
+};
+
+use carbon_catalogue::{BuiltIn, SwapShape};
+use carbon_idl::model::{self, Kind, Presence, Role, spelling_free};
 use solana_pubkey::Pubkey;
 
 use super::{
@@ -9,164 +14,86 @@ use super::{
     layout::{KnownProgram, Layout, Shape},
 };
 
-// Anchor's tags for the instructions of these names.
-const SWAP: &[u8] = &[248, 198, 158, 145, 225, 117, 135, 200];
-const SWAP2: &[u8] = &[65, 75, 63, 76, 235, 91, 91, 136];
-const SWAP_V2: &[u8] = &[43, 4, 237, 11, 26, 201, 30, 98];
-const SWAP_EXACT_OUT: &[u8] = &[250, 73, 101, 33, 38, 207, 75, 184];
-const SWAP_EXACT_OUT2: &[u8] = &[43, 215, 247, 132, 137, 60, 243, 81];
-const SWAP_WITH_PRICE_IMPACT: &[u8] = &[56, 173, 230, 208, 173, 228, 156, 205];
-const SWAP_WITH_PRICE_IMPACT2: &[u8] = &[74, 98, 192, 214, 177, 51, 75, 51];
-const TWO_HOP_SWAP: &[u8] = &[195, 96, 237, 108, 68, 162, 219, 230];
-const TWO_HOP_SWAP_V2: &[u8] = &[186, 143, 209, 29, 254, 2, 194, 117];
-const SWAP_ROUTER_BASE_IN: &[u8] = &[69, 125, 115, 218, 245, 186, 242, 196];
-const SWAP_BASE_INPUT: &[u8] = &[143, 190, 90, 218, 196, 30, 51, 222];
-const SWAP_BASE_OUTPUT: &[u8] = &[55, 217, 98, 86, 163, 74, 180, 173];
-const BUY: &[u8] = &[102, 6, 61, 18, 1, 218, 235, 234];
-const SELL: &[u8] = &[51, 230, 133, 164, 1, 127, 131, 173];
-const BUY_EXACT_SOL_IN: &[u8] = &[56, 252, 116, 8, 158, 223, 205, 95];
-const BUY_EXACT_QUOTE_IN: &[u8] = &[198, 46, 21, 82, 180, 217, 232, 112];
-const BUY_V2: &[u8] = &[184, 23, 238, 97, 103, 197, 211, 61];
-const SELL_V2: &[u8] = &[93, 246, 130, 60, 231, 233, 64, 178];
-const BUY_EXACT_QUOTE_IN_V2: &[u8] = &[194, 171, 28, 70, 104, 77, 91, 47];
-const BUY_EXACT_IN: &[u8] = &[250, 234, 13, 123, 213, 156, 19, 236];
-const BUY_EXACT_OUT: &[u8] = &[24, 211, 116, 40, 105, 3, 153, 56];
-const SELL_EXACT_IN: &[u8] = &[149, 39, 222, 155, 211, 124, 152, 26];
-const SELL_EXACT_OUT: &[u8] = &[95, 200, 71, 34, 8, 9, 11, 166];
+/// A program's IDLs are parsed when it is first met.
+struct Entry {
+    built_in: &'static BuiltIn,
+    known: OnceLock<Option<KnownProgram>>,
+}
 
-// Raydium's first AMM has tags of one byte.
-const SWAP_BASE_IN: &[u8] = &[9];
-const SWAP_BASE_OUT: &[u8] = &[11];
-const SWAP_BASE_IN_V2: &[u8] = &[16];
-const SWAP_BASE_OUT_V2: &[u8] = &[17];
+static PROGRAMS: LazyLock<HashMap<Pubkey, Entry>> = LazyLock::new(|| {
+    let entry =
+        |built_in: &'static BuiltIn| (built_in.address, Entry { built_in, known: OnceLock::new() });
+    carbon_catalogue::programs().iter().map(entry).collect()
+});
 
-static PROGRAMS: &[KnownProgram] = &[
-    KnownProgram {
-        name: "raydium-amm-v4",
-        address: Pubkey::from_str_const("675kPX9MHTjS2zt1qfr1NYHuzeLXfQM9H24wFSUt1Mp8"),
-        layouts: &[
-            // One account before the trader's may be left out.
-            Layout {
-                tags: &[SWAP_BASE_IN, SWAP_BASE_OUT],
-                shape: Shape::Pool { pool: 1, trader_accounts: [15, 16], least_accounts: 18 },
-            },
-            Layout { tags: &[SWAP_BASE_IN, SWAP_BASE_OUT], shape: Shape::pool(1, [14, 15]) },
-            Layout { tags: &[SWAP_BASE_IN_V2, SWAP_BASE_OUT_V2], shape: Shape::pool(1, [5, 6]) },
-        ],
-    },
-    KnownProgram {
-        name: "raydium-clmm",
-        address: Pubkey::from_str_const("CAMMCzo5YL8w4VFF8KVHrK22GGUsp5VTaW7grrKgrWqK"),
-        layouts: &[
-            Layout { tags: &[SWAP, SWAP_V2], shape: Shape::pool(2, [3, 4]) },
-            Layout { tags: &[SWAP_ROUTER_BASE_IN], shape: Shape::Hops },
-        ],
-    },
-    KnownProgram {
-        name: "raydium-cpmm",
-        address: Pubkey::from_str_const("CPMMoo8L3F4NbTegBCKVNunggL7H1ZpdTHKxQB5qKP1C"),
-        layouts: &[Layout {
-            tags: &[SWAP_BASE_INPUT, SWAP_BASE_OUTPUT],
-            shape: Shape::pool(3, [4, 5]),
-        }],
-    },
-    KnownProgram {
-        name: "raydium-launchpad",
-        address: Pubkey::from_str_const("LanMV9sAd7wArD4vJFi2qDdfnVhFxYSUg6eADduJ3uj"),
-        layouts: &[Layout {
-            tags: &[BUY_EXACT_IN, BUY_EXACT_OUT, SELL_EXACT_IN, SELL_EXACT_OUT],
-            shape: Shape::pool(4, [5, 6]),
-        }],
-    },
-    KnownProgram {
-        name: "orca-whirlpool",
-        address: Pubkey::from_str_const("whirLbMiicVdio4qvUfM5KAg6Ct8VwpYzGff3uctyCc"),
-        layouts: &[
-            Layout { tags: &[SWAP], shape: Shape::pool(2, [3, 5]) },
-            Layout { tags: &[SWAP_V2], shape: Shape::pool(4, [7, 9]) },
-            Layout { tags: &[TWO_HOP_SWAP, TWO_HOP_SWAP_V2], shape: Shape::Hops },
-        ],
-    },
-    KnownProgram {
-        name: "meteora-dlmm",
-        address: Pubkey::from_str_const("LBUZKhRxPF3XUpBCjp4YzTKgLccjZhTSDM9YuVaPwxo"),
-        layouts: &[Layout {
-            tags: &[
-                SWAP,
-                SWAP2,
-                SWAP_EXACT_OUT,
-                SWAP_EXACT_OUT2,
-                SWAP_WITH_PRICE_IMPACT,
-                SWAP_WITH_PRICE_IMPACT2,
-            ],
-            shape: Shape::pool(0, [4, 5]),
-        }],
-    },
-    KnownProgram {
-        name: "meteora-damm-v1",
-        address: Pubkey::from_str_const("Eo7WjKq67rjJQSZxS6z3YkapzY3eMj6Xy8X5EQVn5UaB"),
-        layouts: &[Layout { tags: &[SWAP], shape: Shape::pool(0, [1, 2]) }],
-    },
-    KnownProgram {
-        name: "meteora-damm-v2",
-        address: Pubkey::from_str_const("cpamdpZCGKUy5JxQXB4dcpGPiikHawvSWAd6mEn1sGG"),
-        layouts: &[Layout { tags: &[SWAP, SWAP2], shape: Shape::pool(1, [2, 3]) }],
-    },
-    KnownProgram {
-        name: "meteora-dbc",
-        address: Pubkey::from_str_const("dbcij3LWUppWqq96dh6gJWwBifmcGfLSB5D4DuSMaqN"),
-        layouts: &[Layout { tags: &[SWAP, SWAP2], shape: Shape::pool(2, [3, 4]) }],
-    },
-    KnownProgram {
-        name: "pumpfun",
-        address: Pubkey::from_str_const("6EF8rrecthR5Dkzon8Nwu78hRvfCKubJ14M5uBEwF6P"),
-        layouts: &[
-            Layout {
-                tags: &[BUY, BUY_EXACT_SOL_IN, SELL],
-                shape: Shape::Curve(Curve {
-                    curve: 3,
-                    user: 6,
-                    user_tokens: 5,
-                    user_quote_tokens: None,
-                }),
-            },
-            Layout {
-                tags: &[BUY_V2, BUY_EXACT_QUOTE_IN_V2, SELL_V2],
-                shape: Shape::Curve(Curve {
-                    curve: 10,
-                    user: 13,
-                    user_tokens: 14,
-                    user_quote_tokens: Some(15),
-                }),
-            },
-        ],
-    },
-    KnownProgram {
-        name: "pumpswap",
-        address: Pubkey::from_str_const("pAMMBay6oceH9fJKBRHGP5D4bD4sWpmSwMn52FMfXEA"),
-        layouts: &[Layout {
-            tags: &[BUY, BUY_EXACT_QUOTE_IN, SELL],
-            shape: Shape::pool(0, [5, 6]),
-        }],
-    },
-    // A lender's liquidation takes one mint and pays another, and would pass for a swap.
-    KnownProgram {
-        name: "kamino-lend",
-        address: Pubkey::from_str_const("KLend2g3cP87fffoy8q1mQqGKjrxjC8boSyAYavgmjD"),
-        layouts: &[],
-    },
-    KnownProgram {
-        name: "marginfi",
-        address: Pubkey::from_str_const("MFv2hWf31Z9kbCa1snEPYctwafyhdvnV7FZnsebVacA"),
-        layouts: &[],
-    },
-    KnownProgram {
-        name: "solend",
-        address: Pubkey::from_str_const("So1endDq2YkqhipRh3WViPa8hdiSpxWy6z3Z6tMCpAo"),
-        layouts: &[],
-    },
-];
-
+/// The program at `address`, if the catalogue says which of its instructions are swaps.
 pub(super) fn program(address: &Pubkey) -> Option<&'static KnownProgram> {
-    PROGRAMS.iter().find(|program| program.address == *address)
+    let Entry { built_in, known } = PROGRAMS.get(address)?;
+    known.get_or_init(|| resolve(built_in)).as_ref()
+}
+
+/// The name of the program at `address`, if it is a built-in exchange.
+pub(super) fn dex_name(address: &Pubkey) -> Option<&'static str> {
+    let built_in = PROGRAMS.get(address)?.built_in;
+    (built_in.kind == "dex").then_some(built_in.name)
+}
+
+fn resolve(built_in: &BuiltIn) -> Option<KnownProgram> {
+    let swaps = built_in.swap_layouts()?;
+    let versions = if swaps.is_empty() { Vec::new() } else { built_in.load() };
+    let newest_first = || versions.iter().rev().flat_map(|it| it.layouts_of(Kind::Instruction));
+    let mut layouts = Vec::new();
+    for swap in &swaps {
+        for name in &swap.instructions {
+            let instruction = newest_first().find(|it| is_named(&it.name, name));
+            let resolved = instruction.and_then(|it| layouts_of(it, &swap.shape));
+            layouts.extend(resolved.expect("a swap names only what its IDL has"));
+        }
+    }
+    let tags = newest_first().flat_map(|it| it.discriminators.clone()).collect();
+    Some(KnownProgram { layouts, tags })
+}
+
+/// One for a call that has every account, and one for a call that leaves out those that it may.
+fn layouts_of(instruction: &model::Layout, shape: &SwapShape) -> Option<[Layout; 2]> {
+    let all = Vec::from_iter(&instruction.accounts);
+    let mut required = all.clone();
+    required.retain(|role| role.presence != Presence::Omitted);
+    let layout = |roles: &[&Role], least_accounts| {
+        let tags = instruction.discriminators.clone();
+        Some(Layout { tags, least_accounts, shape: positions(shape, roles)? })
+    };
+    Some([layout(&all, all.len())?, layout(&required, 0)?])
+}
+
+fn positions(shape: &SwapShape, roles: &[&Role]) -> Option<Shape> {
+    let at = |name: &str| roles.iter().position(|role| is_named(&role.name, name));
+    Some(match shape {
+        SwapShape::Pool { pool, trader_accounts: [one, other] } => {
+            Shape::Pool { pool: at(pool)?, trader_accounts: [at(one)?, at(other)?] }
+        }
+        SwapShape::Hops => Shape::Hops,
+        SwapShape::Curve(accounts) => Shape::Curve(Curve {
+            curve: at(&accounts.curve)?,
+            user: at(&accounts.user)?,
+            user_tokens: at(&accounts.user_tokens)?,
+            user_quote_tokens: match &accounts.user_quote_tokens {
+                Some(name) => Some(at(name)?),
+                None => None,
+            },
+        }),
+    })
+}
+
+fn is_named(name: &str, wanted: &str) -> bool {
+    spelling_free(name) == spelling_free(wanted)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_swap_layout_names_what_its_idl_has() {
+        let programs = carbon_catalogue::programs().iter().filter_map(super::resolve);
+        assert!(programs.filter(|program| !program.layouts.is_empty()).count() >= 20);
+    }
 }

@@ -1,7 +1,5 @@
 //! Reading the swaps of a program whose instructions are known.
 
-use solana_pubkey::Pubkey;
-
 use super::{
     call::{CallView, Trade, received, sent},
     curve::{Curve, NoEvent},
@@ -9,41 +7,41 @@ use super::{
 
 /// A program, with all its instructions that are swaps.
 pub(super) struct KnownProgram {
-    pub(super) name: &'static str,
-    pub(super) address: Pubkey,
     /// The first that fits a call is used.
-    pub(super) layouts: &'static [Layout],
+    pub(super) layouts: Vec<Layout>,
+    /// The first bytes of each of its instructions, swap or not.
+    pub(super) tags: Vec<Vec<u8>>,
 }
 
 pub(super) struct Layout {
-    /// The first bytes of each instruction that has it.
-    pub(super) tags: &'static [&'static [u8]],
+    /// The first bytes of a call that has it.
+    pub(super) tags: Vec<Vec<u8>>,
+    pub(super) least_accounts: usize,
     pub(super) shape: Shape,
 }
 
 /// Each number is a position among the instruction's accounts.
 pub(super) enum Shape {
     /// One pool, and the trader's two token accounts, in either order.
-    Pool { pool: usize, trader_accounts: [usize; 2], least_accounts: usize },
+    Pool { pool: usize, trader_accounts: [usize; 2] },
     /// Several pools in turn, each of which owns its vaults.
     Hops,
     /// Pump.fun's, which trades plain SOL.
     Curve(Curve),
 }
 
-impl Shape {
-    pub(super) const fn pool(pool: usize, trader_accounts: [usize; 2]) -> Self {
-        Self::Pool { pool, trader_accounts, least_accounts: 0 }
-    }
-}
-
 impl KnownProgram {
+    /// Whether it can tell if `call` is a swap. An exchange may have gained an instruction since.
+    pub(super) fn understands(&self, call: &CallView) -> bool {
+        self.layouts.is_empty() || starts_with_one(call, &self.tags)
+    }
+
     pub(super) fn trades(&self, call: &CallView) -> Result<Vec<Trade>, NoEvent> {
         let Some(layout) = self.layouts.iter().find(|layout| layout.fits(call)) else {
             return Ok(Vec::new());
         };
         Ok(match &layout.shape {
-            &Shape::Pool { pool, trader_accounts, .. } => {
+            &Shape::Pool { pool, trader_accounts } => {
                 Vec::from_iter(with_one_pool(call, pool, trader_accounts))
             }
             Shape::Hops => hops(call),
@@ -54,13 +52,13 @@ impl KnownProgram {
 
 impl Layout {
     fn fits(&self, call: &CallView) -> bool {
-        let instruction = call.call.instruction;
-        let has_its_accounts = match self.shape {
-            Shape::Pool { least_accounts, .. } => instruction.accounts.len() >= least_accounts,
-            _ => true,
-        };
-        has_its_accounts && self.tags.iter().any(|tag| instruction.data.starts_with(tag))
+        call.call.instruction.accounts.len() >= self.least_accounts
+            && starts_with_one(call, &self.tags)
     }
+}
+
+fn starts_with_one(call: &CallView, tags: &[Vec<u8>]) -> bool {
+    tags.iter().any(|tag| call.call.instruction.data.starts_with(tag))
 }
 
 fn with_one_pool(call: &CallView, pool: usize, trader_accounts: [usize; 2]) -> Option<Trade> {

@@ -49,13 +49,13 @@ pub(crate) fn find(transaction: &TransactionMetadata, calls: &[Call]) -> Found {
         }
         found.may_lack_some |= call.call.depth_is_assumed;
         let is_a_router = found.swaps.last().is_some_and(|it| it.path.starts_with(&call.call.path));
-        match known::program(&call.program) {
+        match known::program(&call.program).filter(|program| program.understands(&call)) {
             Some(program) => match program.trades(&call) {
-                Ok(trades) => found.add(&call, Some(program.name), trades),
+                Ok(trades) => found.add(&call, SwapMethod::Layout, trades),
                 Err(curve::NoEvent) => found.may_lack_some = true,
             },
             None if is_a_router => {}
-            None => found.add(&call, None, Vec::from_iter(inferred::trade(&call))),
+            None => found.add(&call, SwapMethod::Transfers, Vec::from_iter(inferred::trade(&call))),
         }
     }
     found.swaps.reverse();
@@ -64,7 +64,7 @@ pub(crate) fn find(transaction: &TransactionMetadata, calls: &[Call]) -> Found {
 
 impl Found {
     /// Adds them last first, as [`find`] goes.
-    fn add(&mut self, call: &CallView, dex: Option<&'static str>, trades: Vec<Trade>) {
+    fn add(&mut self, call: &CallView, method: SwapMethod, trades: Vec<Trade>) {
         for (ordinal, Trade { pool, trader, input, output }) in trades.into_iter().enumerate().rev()
         {
             self.swaps.push(Swap {
@@ -72,13 +72,13 @@ impl Found {
                 call_index: call.index,
                 ordinal: ordinal.try_into().unwrap_or(u32::MAX),
                 program: call.program,
-                dex,
+                dex: known::dex_name(&call.program),
                 pool,
                 trader,
                 router: call.outermost_caller(),
                 input,
                 output,
-                method: if dex.is_some() { SwapMethod::Layout } else { SwapMethod::Transfers },
+                method,
             });
         }
     }

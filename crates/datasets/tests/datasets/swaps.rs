@@ -76,13 +76,15 @@ fn liquidity_loans_and_staking_are_no_swaps() {
 }
 
 #[test]
-fn only_a_known_programs_swap_instructions_are_swaps() {
+fn a_known_programs_other_instructions_are_no_swaps_and_its_new_ones_are_inferred() {
     let whirlpool = |tag: &[u8]| {
         call(WHIRLPOOL, tag, 0, "cy payer pool2 a c b d").calls(receive(7)).calls(pay(10))
     };
     let swap = [248, 198, 158, 145, 225, 117, 135, 200];
     check(run([whirlpool(&swap)], ONE_POOL), &["0 layout pool2 payer 10 usd>7 gem"]);
-    check(run([whirlpool(b"anything")], ONE_POOL), &[]);
+    let collect_fees = [164, 152, 207, 99, 30, 186, 19, 182];
+    check(run([whirlpool(&collect_fees)], ONE_POOL), &[]);
+    check(run([whirlpool(b"in_no_idl")], ONE_POOL), &["0 transfers cy payer 10 usd>7 gem"]);
 }
 
 #[test]

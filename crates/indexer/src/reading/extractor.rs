@@ -13,6 +13,7 @@ use carbon_core::{
     interest::{Interest, Wanted},
     pipeline::{BlockHandler, SharedBlock},
 };
+use carbon_datasets::CallCounts;
 use carbon_table::{DatasetError, PreparedBlock, PreparedTransaction, Row, Rows};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
@@ -22,6 +23,7 @@ use crate::{error::IndexError, wanted::WantedDataset};
 /// Starts the work on each block, and queues it for the committer.
 pub(crate) struct Extractor {
     readers: Arc<[Reader]>,
+    call_counts: Option<CallCounts>,
     checkpoint: Checkpoint,
     cores: Arc<Semaphore>,
     tasks: mpsc::Sender<Task>,
@@ -43,7 +45,11 @@ impl Extractor {
     ) -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let readers = datasets.iter().map(Reader::new).collect();
-        Self { readers, checkpoint, cores: Semaphore::new(cores).into(), tasks }
+        Self { readers, call_counts: None, checkpoint, cores: Semaphore::new(cores).into(), tasks }
+    }
+
+    pub(crate) fn counting(self, call_counts: Option<CallCounts>) -> Self {
+        Self { call_counts, ..self }
     }
 
     async fn queue(&self, task: Task) -> CarbonResult<()> {
@@ -56,7 +62,9 @@ impl BlockHandler for Extractor {
     fn interest(&self) -> Interest {
         let nothing =
             Interest::all().with_programs([]).with_failed(Wanted::No).with_votes(Wanted::No);
-        let united = self.readers.iter().map(|it| it.interest.clone()).reduce(|a, b| a.unite(&b));
+        let of_datasets = self.readers.iter().map(|it| it.interest.clone());
+        let of_counts = self.call_counts.as_ref().map(|_| CallCounts::interest());
+        let united = of_datasets.chain(of_counts).reduce(|a, b| a.unite(&b));
         // Coverage is of whole ranges, so no source may leave out a slot.
         united.unwrap_or(nothing).with_slots(0..=u64::MAX)
     }
@@ -68,9 +76,10 @@ impl BlockHandler for Extractor {
     async fn apply(&mut self, block: SharedBlock) -> CarbonResult<()> {
         let core = Arc::clone(&self.cores).acquire_owned().await.expect("nothing closes it");
         let readers = Arc::clone(&self.readers);
+        let call_counts = self.call_counts.clone();
         let work = tokio::task::spawn_blocking(move || {
             let _core = core;
-            let rows = block.read(|| extract(&readers, &block))?;
+            let rows = block.read(|| extract(&readers, call_counts.as_ref(), &block))?;
             Ok(Extracted::new(block, rows))
         });
         self.queue(Task::Add(work)).await
@@ -89,8 +98,16 @@ impl BlockHandler for Extractor {
 }
 
 /// For each reader, its rows, each after the position of its table.
-fn extract(readers: &[Reader], block: &SharedBlock) -> Result<Vec<Vec<(usize, Row)>>, IndexError> {
+fn extract(
+    readers: &[Reader],
+    call_counts: Option<&CallCounts>,
+    block: &SharedBlock,
+) -> Result<Vec<Vec<(usize, Row)>>, IndexError> {
     let transactions = Vec::from_iter(block.transactions.iter().map(PreparedTransaction::new));
+    if let Some(counts) = call_counts {
+        let others = transactions.iter().filter(|it| !it.is_vote());
+        others.for_each(|it| counts.add(it.metadata, &it.calls));
+    }
     let slot = block.slot;
     let read = |reader: &Reader| {
         let Reader { wanted, interest, .. } = reader;

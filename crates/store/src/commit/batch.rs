@@ -13,6 +13,7 @@ use crate::{
         rivals::{self, NewRow},
         rows::{self, Share},
         undo::{self, Undo},
+        writer::Writer,
     },
     counts::Tally,
     db::{Bound, Db},
@@ -24,11 +25,31 @@ use crate::{
 /// What a store was opened for as a sink.
 pub(crate) struct OpenClaim {
     pub(crate) claim: Claim,
-    /// By identity, the position of each of its tables among the session's.
+    /// By identity, the position among the session's of each table that it or a batch has named.
     pub(crate) tables: HashMap<String, usize>,
 }
 
 impl OpenClaim {
+    /// Declares the tables of `batch` that are new to it.
+    pub(crate) fn declare_tables_of(
+        &mut self,
+        batch: &Batch,
+        writer: &Writer,
+    ) -> Result<(), Cause> {
+        for TableRows { dataset, schema, .. } in batch.tables.iter() {
+            if self.tables.contains_key(&schema.identity) {
+                continue;
+            }
+            // Only a program's own table says by itself whose rows it holds.
+            let is_claimed = self.claim.datasets.iter().any(|it| it.id.name == *dataset);
+            if !is_claimed || schema.program.as_ref() != Some(dataset) {
+                return Err(Cause::NotClaimed(schema.name.clone()));
+            }
+            self.tables.insert(schema.identity.clone(), writer.number_of(schema));
+        }
+        Ok(())
+    }
+
     /// Writes the rows of `batch` in place of those that it replaces, and adds its coverage.
     pub(crate) fn write(
         &self,

@@ -150,6 +150,9 @@ impl Session {
 
     /// Writes a batch or a pipeline's checkpoint, and what has been staged, in one transaction.
     pub(crate) fn commit(&mut self, commit: &mut Commit, writer: &Writer) -> Result<(), Cause> {
+        if let Some((open, batch)) = self.claim.as_mut().zip(commit.batch.as_ref()) {
+            open.declare_tables_of(batch, writer)?;
+        }
         self.bind_new_tables(writer)?;
         let account_settings = writer.staging().accounts.clone();
         let Self { db, tables, lease, claim, id, commits, accounts, lasting_slots } = self;

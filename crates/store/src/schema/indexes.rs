@@ -40,6 +40,11 @@ impl Index {
         Self { table: table.into(), columns: columns.iter().map(|&it| it.into()).collect() }
     }
 
+    /// The name of its table.
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+
     pub(crate) fn check(&self, db: &mut dyn Db) -> Result<(), Cause> {
         let columns = columns(db, &self.table)?;
         let is_view = !db

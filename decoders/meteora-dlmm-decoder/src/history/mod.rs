@@ -5,20 +5,20 @@
 //! These changes cannot be merged, and are read with the newest layout. For their old
 //! bytes, give a decoder of that version its own slot range.
 //!
-//! - meteora-dlmm@2025-08-31.json: instruction close_preset_parameter: account signer stands where rent_receiver did
-//! - meteora-dlmm@2025-08-31.json: instruction close_preset_parameter2: account signer stands where rent_receiver did
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_permission_lb_pair: InitPermissionPairIx gains concrete_function_type, collect_fee_mode
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_permission_lb_pair: account operator stands where token_badge_x did
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_preset_parameter: in InitPresetParametersIx, field index stands where bin_step did
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_preset_parameter: account signer stands where system_program did
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_reward: account signer stands where token_program did
-//! - meteora-dlmm@2025-08-31.json: instruction initialize_token_badge: account signer stands where system_program did
-//! - meteora-dlmm@2025-08-31.json: instruction update_base_fee_parameters: account signer stands where event_authority did
-//! - meteora-dlmm@2025-08-31.json: instruction update_dynamic_fee_parameters: account signer stands where event_authority did
-//! - meteora-dlmm@2025-08-31.json: instruction update_reward_duration: account signer stands where bin_array did
-//! - meteora-dlmm@2025-08-31.json: instruction update_reward_funder: account signer stands where event_authority did
-//! - meteora-dlmm@2025-08-31.json: instruction withdraw_protocol_fee: account operator stands where claim_fee_operator did
-//! - meteora-dlmm@2025-08-31.json: account BinArray: Bin.fulfilled_order_amount_x was \[u128; 2\] and is u64
+//! - built-in meteora-dlmm 1: instruction close_preset_parameter: account signer stands where rent_receiver did
+//! - built-in meteora-dlmm 1: instruction close_preset_parameter2: account signer stands where rent_receiver did
+//! - built-in meteora-dlmm 1: instruction initialize_permission_lb_pair: InitPermissionPairIx gains concrete_function_type, collect_fee_mode
+//! - built-in meteora-dlmm 1: instruction initialize_permission_lb_pair: account operator stands where token_badge_x did
+//! - built-in meteora-dlmm 1: instruction initialize_preset_parameter: in InitPresetParametersIx, field index stands where bin_step did
+//! - built-in meteora-dlmm 1: instruction initialize_preset_parameter: account signer stands where system_program did
+//! - built-in meteora-dlmm 1: instruction initialize_reward: account signer stands where token_program did
+//! - built-in meteora-dlmm 1: instruction initialize_token_badge: account signer stands where system_program did
+//! - built-in meteora-dlmm 1: instruction update_base_fee_parameters: account signer stands where event_authority did
+//! - built-in meteora-dlmm 1: instruction update_dynamic_fee_parameters: account signer stands where event_authority did
+//! - built-in meteora-dlmm 1: instruction update_reward_duration: account signer stands where bin_array did
+//! - built-in meteora-dlmm 1: instruction update_reward_funder: account signer stands where event_authority did
+//! - built-in meteora-dlmm 1: instruction withdraw_protocol_fee: account operator stands where claim_fee_operator did
+//! - built-in meteora-dlmm 1: account BinArray: Bin.fulfilled_order_amount_x was \[u128; 2\] and is u64
 
 pub mod accounts;
 pub mod events;

@@ -4,34 +4,15 @@ use std::{collections::BTreeMap, fs};
 
 use carbon_core::wire::{Account, CPI_EVENT_TAG};
 use carbon_decoder_tests::{Pair, real_instructions};
-use carbon_idl::{Overrides, model::Program};
-use carbon_test_utils::real_data;
 
-use crate::{SHIPPED, Shipped, call};
-
-/// The versions that the crate's header names, with its overrides applied.
-fn versions(shipped: &Shipped) -> Vec<Program> {
-    let header = fs::read_to_string(shipped.folder().join("src/lib.rs")).unwrap();
-    let names = header.lines().filter_map(|line| line.strip_prefix("// IDL: ")?.split(',').next());
-    let files = ["versions", "codama", "anchor", "anchor-tests"]
-        .map(|at| real_data::files(&format!("idls/{at}")))
-        .concat();
-    let load =
-        |name| Program::from_file(files.iter().find(|file| file.ends_with(name)).unwrap()).unwrap();
-    let mut versions: Vec<_> = names.map(load).collect();
-    let overrides = shipped.folder().join("overrides.toml");
-    if overrides.exists() {
-        Overrides::from_file(overrides).unwrap().apply(&mut versions).unwrap();
-    }
-    versions
-}
+use crate::{SHIPPED, call};
 
 #[test]
 #[ignore = "needs the real data"]
 fn generated_and_run_time_decoders_agree() {
     let (mut instructions, mut accounts) = (0, 0);
     for shipped in &SHIPPED {
-        let mut older = versions(shipped);
+        let mut older = carbon_catalogue::program(shipped.name).unwrap().load();
         let newest = older.pop().unwrap();
         let merged = carbon_idl::merge(&older, &newest).program;
         for pair in [

@@ -1,0 +1,4 @@
+//! Tests of the built-in programs.
+
+mod files;
+mod real;
