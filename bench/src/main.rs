@@ -6,6 +6,7 @@ mod chain;
 mod measure;
 mod node;
 mod scaling;
+mod sinks;
 mod stores;
 mod wallets;
 mod works;

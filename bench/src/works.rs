@@ -32,6 +32,7 @@ pub(crate) enum Work {
     FanOut,
     Wallets,
     Catalogue,
+    Sinks,
 }
 
 pub(crate) struct Bench {
@@ -62,6 +63,7 @@ impl Bench {
             Work::FanOut => self.fan_out(),
             Work::Wallets => self.wallets(),
             Work::Catalogue => self.catalogue(),
+            Work::Sinks => self.sinks(),
         }
     }
 

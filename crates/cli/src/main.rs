@@ -14,8 +14,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        backfill, compact, decode, diff, index, init, parse, programs, publish, redecode, scaffold,
-        serve, status, upgrades, worker,
+        backfill, compact, decode, diff, export, index, init, parse, programs, publish, redecode,
+        scaffold, serve, status, upgrades, worker,
     },
     terminal::{errors::tell, progress, secrets},
 };
@@ -40,6 +40,7 @@ enum Command {
     Decode(decode::Args),
     Status(status::Args),
     Serve(serve::Args),
+    Export(export::Args),
     Redecode(redecode::Args),
     Backfill(backfill::Args),
     Worker(worker::Args),
@@ -100,7 +101,8 @@ fn run(command: Command) -> anyhow::Result<()> {
             Command::Index(args) => index::run(args).await,
             Command::Programs(args) => programs::run(&args),
             Command::Decode(args) => decode::run(args).await,
-            Command::Status(args) => status::run(&args),
+            Command::Status(args) => status::run(&args).await,
+            Command::Export(args) => export::run(args).await,
             Command::Serve(args) => serve::run(args).await,
             Command::Redecode(args) => redecode::run(args).await,
             Command::Backfill(args) => backfill::run(args).await,

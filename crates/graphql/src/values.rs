@@ -25,17 +25,11 @@ pub(crate) fn scalar(ty: ColumnType) -> &'static str {
 
 pub(crate) fn output(cell: Cell, ty: ColumnType) -> Value {
     match (cell, ty) {
-        (Cell::Integer(flag), ColumnType::Bool) => (flag != 0).into(),
-        (Cell::Integer(number), _) => number.to_string().into(),
-        // `NaN` and the infinities become null, which is all that GraphQL has for them.
-        (Cell::Float(number), _) => number.into(),
-        (Cell::Text(_), ColumnType::Float) => Value::Null,
+        // Read directly, which keeps the order of its keys.
         (Cell::Text(json), ColumnType::Json) => {
             serde_json::from_str(&json).unwrap_or(Value::String(json))
         }
-        (Cell::Text(text) | Cell::Decimal(text), _) => text.into(),
-        (Cell::Bytes(bytes), _) => BASE64.encode_to_string(bytes).into(),
-        _ => Value::Null,
+        (cell, _) => Value::from_json(cell.to_json(ty)).unwrap_or_default(),
     }
 }
 

@@ -1,11 +1,10 @@
 //! An indexer's range, shared among workers on a queue. The coverage says what is done.
 
-use std::{ops::RangeInclusive, path::Path};
+use std::ops::RangeInclusive;
 
 use carbon_core::error::CarbonResult;
 use carbon_nats::{Backfill, Filled, Filler, Ledger, Plan, ShardLeft, Worker};
-use carbon_store::{SqlStore, StoreError};
-use carbon_table::{Slots, coverage::Proof};
+use carbon_table::{SharedSink, Slots, coverage::Proof};
 use solana_commitment_config::CommitmentConfig;
 
 use crate::{
@@ -15,47 +14,53 @@ use crate::{
     wanted::WantedDataset,
 };
 
-struct CoverageLedger {
+struct CoverageLedger<S> {
     indexer: Indexer,
     datasets: Vec<WantedDataset>,
-    store: SqlStore,
+    sink: S,
 }
 
-struct IndexingFiller<'a> {
+struct IndexingFiller<'a, S> {
     indexer: &'a Indexer,
-    database: &'a Path,
+    sink: S,
     database_id: String,
 }
 
 impl Indexer {
-    /// Queues the shards of `backfill` that its database lacks, and waits until workers have stored
+    /// Queues the shards of `backfill` that `sink` lacks, and waits until workers have stored
     /// them. The slots are the backfill's, not this indexer's.
     ///
     /// # Errors
     ///
     /// As [`Backfill::run`], and if the source does not prove its blocks.
-    pub async fn backfill(&self, backfill: Backfill) -> Result<(), IndexError> {
+    pub async fn backfill(
+        &self,
+        backfill: Backfill,
+        mut sink: impl SharedSink,
+    ) -> Result<(), IndexError> {
         let indexer = self.of_shard(backfill.slots())?;
-        let mut store = backfill.store().clone();
-        let held = indexer.create_tables(&mut store).await?;
+        let held = indexer.create_tables(&mut sink).await?;
         let datasets = indexer.wanted()?;
         let first = Slots::one(*backfill.slots().start());
         let parts = datasets.iter().map(WantedDataset::part).collect();
         let backfill = backfill.cursor(indexer.cursor_of(&Stretch::new(first, parts), &held));
-        Ok(backfill.run_with(CoverageLedger { indexer, datasets, store }).await?)
+        Ok(backfill.run_with(CoverageLedger { indexer, datasets, sink }).await?)
     }
 
-    /// Stores the shards that `worker` takes until this indexer is stopped, and says how many.
+    /// Stores the shards that `worker` takes in `sink` until this indexer is stopped, and says how many.
     ///
     /// # Errors
     ///
     /// As [`Worker::run`], and if the source does not prove its blocks.
-    pub async fn work_on_shards(&self, worker: &Worker) -> Result<u64, IndexError> {
-        let mut store = SqlStore::new(worker.database());
-        self.of_shard(0..=0)?.create_tables(&mut store).await?;
-        let database_id = store.database_id().await?;
-        drop(store);
-        let filler = IndexingFiller { indexer: self, database: worker.database(), database_id };
+    pub async fn work_on_shards(
+        &self,
+        worker: &Worker,
+        mut sink: impl SharedSink,
+    ) -> Result<u64, IndexError> {
+        self.of_shard(0..=0)?.create_tables(&mut sink).await?;
+        let database_id = sink.id().await.map_err(IndexError::Sink)?;
+        let filler = IndexingFiller { indexer: self, sink: sink.another(), database_id };
+        drop(sink);
         Ok(worker.run_with(self.handle.stop_token(), filler).await?)
     }
 
@@ -72,13 +77,14 @@ impl Indexer {
     }
 }
 
-impl Ledger for CoverageLedger {
+impl<S: SharedSink> Ledger for CoverageLedger<S> {
     async fn open(&mut self, _: &Plan) -> CarbonResult<Option<String>> {
-        self.store.database_id().await.map(Some)
+        Ok(Some(self.sink.id().await.map_err(IndexError::Sink)?))
     }
 
     async fn left(&mut self, plan: &Plan) -> CarbonResult<Vec<ShardLeft>> {
-        let work = self.indexer.work(&self.datasets, &self.store.coverage().await?, None);
+        let held = self.sink.held().await.map_err(IndexError::Sink)?;
+        let work = self.indexer.work(&self.datasets, &held, None);
         let left = plan.shards_from(0).into_iter().filter_map(|slots| {
             let shard = Slots::new(*slots.start(), *slots.end())?;
             let missing = work.iter().filter_map(|stretch| stretch.slots.overlap(shard));
@@ -89,22 +95,18 @@ impl Ledger for CoverageLedger {
     }
 }
 
-impl Filler for IndexingFiller<'_> {
+impl<S: SharedSink> Filler for IndexingFiller<'_, S> {
     async fn has_database_of(&self, plan: &Plan) -> CarbonResult<bool> {
         Ok(plan.database_id().is_none_or(|id| id == self.database_id))
     }
 
     async fn fill(&self, plan: &Plan, slots: RangeInclusive<u64>) -> CarbonResult<Filled> {
         let shard = self.indexer.of_shard(slots)?.cursor(plan.cursor());
-        match shard.run(SqlStore::new(self.database)).await {
+        match shard.run(self.sink.another()).await {
             Ok(report) if report.was_stopped => Ok(Filled::Stopped),
             Ok(report) if report.last_slot.is_none() => Ok(Filled::DoneBefore),
             Ok(_) => Ok(Filled::Done),
-            Err(IndexError::Sink(cause))
-                if cause.downcast_ref().is_some_and(StoreError::is_fenced) =>
-            {
-                Ok(Filled::TakenOver)
-            }
+            Err(IndexError::Sink(cause)) if S::is_fenced(&cause) => Ok(Filled::TakenOver),
             Err(error) => Err(error.into()),
         }
     }

@@ -47,7 +47,9 @@ impl Indexer {
             return refuse(format!("the first slot, {from}, is after the last, {to}"));
         }
         if !(policy.can_undo || self.sources.commitment.is_finalized()) {
-            return refuse("this sink cannot undo a fork, so it takes only finalized blocks");
+            return refuse(
+                "this sink cannot undo a fork, so it takes only finalized blocks; for confirmed ones, use SQLite or PostgreSQL",
+            );
         }
         if self.accounts.is_some() && self.sources.rpc().is_none() {
             return refuse("account tables need a node, for their snapshots");

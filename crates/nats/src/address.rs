@@ -108,7 +108,12 @@ impl Nats {
         Self { replicas: Some(replicas), ..self }
     }
 
-    pub(crate) async fn client(&self) -> CarbonResult<Client> {
+    /// A plain connection, which needs no JetStream.
+    ///
+    /// # Errors
+    ///
+    /// Fails at once if no server answers or the login is refused.
+    pub async fn client(&self) -> CarbonResult<Client> {
         let mut options = ConnectOptions::new().name("carbon").ping_interval(PING_EVERY);
         options = match (self.user.clone(), self.password.clone()) {
             (Some(user), Some(password)) => options.user_and_password(user, password),

@@ -38,9 +38,9 @@
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, unused_variables))]
 
 mod commit;
-mod counts;
 mod db;
 mod error;
+pub mod feed;
 mod held;
 mod processors;
 mod query;
@@ -59,21 +59,23 @@ pub mod reader {
     };
 }
 
-pub use carbon_table::{Cell, ColumnType};
+pub use carbon_table::{
+    Cell, ColumnType,
+    status::{
+        AccountsStatus, CursorStatus, DatasetStatus, RangeStatus, RowCounts, SelectionStatus,
+        SlotRun, Status, StatusLine, Tally, UndecodedCount, WebhookStatus,
+    },
+};
 
 pub use self::{
     commit::{accounts::doubts::Doubts, statement::Statement, writer::Writer},
-    counts::{RowCounts, Tally},
     error::StoreError,
     held::shards::{ShardStatus, Shards},
     processors::{
         account_writer::AccountWriter, dead_letters::DeadLetters,
         instruction_writer::InstructionWriter, own_table::OwnTable, record_writer::RecordWriter,
     },
-    query::status::{
-        AccountsStatus, CursorStatus, DatasetStatus, RangeStatus, SelectionStatus, SlotRun, Status,
-        StatusLine, UndecodedCount,
-    },
+    query::export::Exported,
     schema::{format::FORMAT_VERSION, indexes::Index},
     sql_store::{SqlStore, SqliteStore},
 };

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// What a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum ColumnType {
     /// True or false.
     Bool,
@@ -133,6 +134,27 @@ impl Cell {
                 Self::Integer,
             )
         })
+    }
+
+    /// Its value as the API and webhooks give it, in a column of type `ty`. Integers are decimal
+    /// strings, and bytes base64. `NaN` and the infinities are null, which is all that JSON has.
+    pub fn to_json(&self, ty: ColumnType) -> serde_json::Value {
+        match (self, ty) {
+            (Self::Null, _) | (Self::Text(_), ColumnType::Float) => serde_json::Value::Null,
+            (Self::Integer(flag), ColumnType::Bool) => (*flag != 0).into(),
+            (Self::Integer(number), _) => number.to_string().into(),
+            (Self::Float(number), _) => (*number).into(),
+            (Self::Text(json), ColumnType::Json) => {
+                serde_json::from_str(json).unwrap_or_else(|_| json.as_str().into())
+            }
+            (Self::Text(text) | Self::Decimal(text), _) => text.as_str().into(),
+            (Self::Bytes(bytes), _) => base64_simd::STANDARD.encode_to_string(bytes).into(),
+        }
+    }
+
+    /// Its value, if it is an integer that fits a `u64`.
+    pub fn as_u64(&self) -> Option<u64> {
+        if let Self::Decimal(digits) = self { digits.parse().ok() } else { self.number() }
     }
 
     /// The size of its value.

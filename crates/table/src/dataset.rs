@@ -42,7 +42,7 @@ pub trait Dataset: Send + Sync + 'static {
 pub struct DatasetId {
     /// It must never change. A program's dataset is named by the program's address.
     pub name: String,
-    /// It should change whenever some block would give other rows.
+    /// It should change whenever some block would give other rows. If it is empty, it is not known.
     pub version: String,
     /// What people call it, if that is not its name.
     pub title: Option<String>,

@@ -9,10 +9,12 @@ mod block;
 mod cell;
 pub mod coverage;
 mod dataset;
+mod names;
 mod schema;
 mod selection;
 mod sink;
 mod slots;
+pub mod status;
 
 pub use async_trait::async_trait;
 pub use carbon_core::{checkpoint::Checkpoint, interest::Interest};
@@ -23,8 +25,9 @@ pub use self::{
     cell::{Cell, ColumnType},
     coverage::Coverage,
     dataset::{Dataset, DatasetError, DatasetId, Row, Rows},
+    names::Names,
     schema::{Amount, Column, Merge, TableKind, TableSchema, snake_case},
     selection::{Selection, SelectionId, Selections, WRAPPED_SOL},
-    sink::{Claim, ClaimedDataset, Sink, SinkError, SinkPolicy},
+    sink::{Claim, ClaimedDataset, SharedSink, Sink, SinkError, SinkPolicy},
     slots::Slots,
 };

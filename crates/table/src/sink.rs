@@ -38,6 +38,23 @@ pub trait Sink: Send {
     async fn undo(&mut self, above: &Checkpoint) -> Result<(), SinkError>;
 }
 
+/// A sink that processes can write side by side, as the workers of a sharded backfill do.
+#[async_trait]
+pub trait SharedSink: Sink + Sync + Sized {
+    /// Another writer to the same place, not yet open.
+    #[must_use]
+    fn another(&self) -> Self;
+
+    /// A name that tells this place from every other. It must be open.
+    async fn id(&self) -> Result<String, SinkError>;
+
+    /// What all writers have committed so far. It must be open.
+    async fn held(&self) -> Result<Coverage, SinkError>;
+
+    /// Whether `error` says that another writer has taken over the claim.
+    fn is_fenced(error: &SinkError) -> bool;
+}
+
 /// When a sink is given a batch, and of which blocks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

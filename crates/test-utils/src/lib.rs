@@ -1,8 +1,8 @@
 //! Fixture readers, builders and doubles for testing decoders, datasources and pipelines offline.
 //!
 //! The feature `node` adds a mock node, and the contract that every datasource should keep. The
-//! feature `grpc` adds Yellowstone gRPC and ShredStream to that node. `postgres` and `nats` start real
-//! servers, and `sink` adds the contract that every sink should keep.
+//! feature `grpc` adds Yellowstone gRPC and ShredStream to that node. `postgres`, `nats` and `warehouse`
+//! start real servers, and `sink` adds the contract that every sink should keep.
 
 #[cfg(feature = "node")]
 mod contract;
@@ -26,6 +26,8 @@ mod sink_contract;
 mod sources;
 pub mod tokens;
 mod transactions;
+#[cfg(feature = "warehouse")]
+mod warehouse;
 
 #[cfg(feature = "nats")]
 pub use self::nats::TestNats;
@@ -33,6 +35,8 @@ pub use self::nats::TestNats;
 pub use self::node::{ReplayWindow, geyser_transactions};
 #[cfg(feature = "sink")]
 pub use self::sink_contract::SinkContract;
+#[cfg(feature = "warehouse")]
+pub use self::warehouse::{TestWarehouse, WarehouseKind};
 #[cfg(feature = "node")]
 pub use self::{
     contract::Contract,

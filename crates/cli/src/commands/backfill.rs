@@ -24,7 +24,7 @@ use crate::{
 /// Share a range of finalized slots among workers, and wait until it is stored
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  carbon backfill --idl pumpfun.json --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
+  carbon backfill --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
     --from-slot 300000000 --to-slot 361000000")]
 #[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts snapshot_every keep_hours"))]
 pub(crate) struct Args {
@@ -44,7 +44,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let decoder = settings.decoder(Some(&rpc)).await?;
     let finalized = rpc.slot(CommitmentConfig::finalized()).await?;
     ensure!(last <= finalized, "slot {last} is not final yet; the node has finalized {finalized}");
-    let job = Job::new(settings, decoder, crawl.sources(rpc))?;
+    let job = Job::new(settings, decoder, crawl.sources(rpc.clone()))?;
     job.check_indexes().await?;
 
     let started = Instant::now();
@@ -73,17 +73,18 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         )
     }));
     let work = async {
-        job.indexer.backfill(backfill).await?;
+        job.indexer.backfill(backfill, job.store.clone()).await?;
         job.build_indexes().await
     };
-    let line =
-        match progress::show(reading, job.stopped.run_until_cancelled(work)).await.transpose()? {
-            Some(()) => format!(
-                "Slots {first} to {last} are in {}, with every seam proven, after {:.1?}",
-                job.store,
-                started.elapsed()
-            ),
-            None => "Stopped by a signal. The workers go on; run this again to finish".into(),
-        };
+    let shown =
+        async { progress::show(reading, job.stopped.run_until_cancelled(work)).await.transpose() };
+    let line = match job.with_webhooks(Some(&rpc), shown).await? {
+        Some(()) => format!(
+            "Slots {first} to {last} are in {}, with every seam proven, after {:.1?}",
+            job.store,
+            started.elapsed()
+        ),
+        None => "Stopped by a signal. The workers go on; run this again to finish".into(),
+    };
     Ok(writeln!(io::stdout(), "{line}")?)
 }

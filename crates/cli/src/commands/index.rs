@@ -12,6 +12,7 @@ use carbon_nats::Nats;
 
 use crate::{
     settings::{
+        database::Database,
         flags::Flags,
         job::Job,
         shared::{Remote, Settings, hide},
@@ -42,7 +43,8 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let settings = &args.settings.with_config()?;
     let remote = settings.remote()?;
-    let decoder = settings.decoder(remote.as_ref().and_then(Remote::node)).await?;
+    let node = remote.as_ref().and_then(Remote::node).cloned();
+    let decoder = settings.decoder(node.as_ref()).await?;
     let (sources, files) = sources(settings, remote)?;
     let mut job = Job::new(settings, decoder, sources)?;
     job.check_indexes().await?;
@@ -59,7 +61,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
             failure = build_indexes_at_the_tip(&job, &handle) => failure,
         }
     };
-    let report = progress::show(reading, work).await?;
+    let report = job.with_webhooks(node.as_ref(), progress::show(reading, work)).await?;
     job.build_indexes().await?;
 
     let read = match (&files, report.last_slot) {
@@ -70,7 +72,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     if files.is_some_and(|files| files.results() == 0) && !report.was_stopped {
         log::warn!("no block or transaction of the source is within the slots asked for");
     }
-    let tally = job.store.writer().tally();
+    let tally = job.store.tally();
     let total = tally.tables.values().map(|counts| counts.rows).sum();
     let mut out = io::stdout().lock();
     report::row_counts(&mut out, &tally.tables)?;
@@ -121,7 +123,7 @@ fn sources(
 /// A pipeline's cursor gives no coverage. If the database has only such, the run starts where the
 /// newest of them did, rather than leave a hole by starting at the tip.
 async fn go_on_from_a_pipeline(job: &mut Job<'_>, settings: &Settings) -> anyhow::Result<()> {
-    let mut store = job.store.clone();
+    let Database::Sql(mut store) = job.store.clone() else { return Ok(()) };
     let opened = job.stopped.run_until_cancelled(job.indexer.create_tables(&mut store)).await;
     if opened.transpose()?.is_none_or(|held| !held.cursors().is_empty()) {
         return Ok(());

@@ -4,6 +4,7 @@ pub(crate) mod backfill;
 pub(crate) mod compact;
 pub(crate) mod decode;
 pub(crate) mod diff;
+pub(crate) mod export;
 pub(crate) mod index;
 pub(crate) mod init;
 pub(crate) mod parse;

@@ -29,7 +29,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:
   carbon publish --source $RPC_URL --live $GRPC_URL --queue nats://queue
-  carbon index --idl pumpfun.json --source nats://queue")]
+  carbon index --program pumpfun --source nats://queue")]
 #[command(mut_args = hide(
     "dataset all_transactions wallet mint only keep_days reindex overrides include_failed strict db index metrics by_address trust_node cursor accounts snapshot_every \
      shard_slots shard_timeout"

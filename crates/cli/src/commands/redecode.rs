@@ -5,13 +5,14 @@ use std::{
     path::PathBuf,
 };
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use carbon_store::SqlStore;
 
 use crate::{
     settings::{
         config::DEFAULT_DB,
         connection::Connection,
+        database::Database,
         flags::Flags,
         idls::Idls,
         shared::{Remote, Settings},
@@ -48,6 +49,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     config.connection = args.connection.over(config.connection)?;
     let node = config.connection.node(config.remote()?.as_ref().and_then(Remote::node))?;
     let db = args.db.or(config.db).unwrap_or_else(|| DEFAULT_DB.into());
+    if let Database::Bulk(_) = Database::at(&db)? {
+        bail!("`redecode` needs SQLite or PostgreSQL; here, use `carbon index --reindex`");
+    }
     let idls = args.idls.over(config.selection.idls)?;
     ensure!(
         !idls.are_all(),

@@ -7,7 +7,10 @@ use carbon_graphql::{Limits, axum, router};
 use carbon_store::reader::Reader;
 use tokio::net::TcpListener;
 
-use crate::{settings::shared::Settings, terminal::errors::tell};
+use crate::{
+    settings::{database::Database, shared::Settings},
+    terminal::errors::tell,
+};
 
 /// Serve a read-only GraphQL API and a front page
 #[derive(clap::Args)]
@@ -35,6 +38,7 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let db = Settings::database(args.db, args.config.as_deref())?;
+    Database::at(&db)?.sql_for("`serve`")?;
     let mut limits = Limits::default();
     limits.page_size = args.max_page_size as usize;
     limits.time = Duration::from_secs(args.timeout.into());

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, UNIX_EPOCH},
 };
 
-use carbon_store::{CursorStatus, DatasetStatus, SlotRun, SqlStore, Status, StatusLine};
+use carbon_store::{CursorStatus, DatasetStatus, SlotRun, Status, StatusLine, WebhookStatus};
 use indicatif::HumanDuration;
 
 use crate::{
-    settings::shared::Settings,
+    settings::{database::Database, shared::Settings},
     terminal::report::{self, count},
 };
 
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// The TOML file of `carbon index`, for its database [default: carbon.toml, if there is one and
     /// no --db]
     config: Option<PathBuf>,
-    /// The SQLite file or postgres:// URL to read [default: carbon.db]
+    /// The database to read, as `index` takes it [default: carbon.db]
     #[arg(long, value_name = "PATH|URL")]
     db: Option<PathBuf>,
     /// Print one JSON object, which lists empty tables too
@@ -31,8 +31,9 @@ pub(crate) struct Args {
     json: bool,
 }
 
-pub(crate) fn run(args: &Args) -> anyhow::Result<()> {
-    let status = SqlStore::status(Settings::database(args.db.clone(), args.config.as_deref())?)?;
+pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
+    let status =
+        Database::status(&Settings::database(args.db.clone(), args.config.as_deref())?).await?;
     let mut out = io::stdout().lock();
     if args.json {
         writeln!(out, "{}", serde_json::to_string_pretty(&status)?)?;
@@ -72,6 +73,13 @@ fn print(out: &mut impl Write, status: &Status) -> io::Result<()> {
             )?,
             None => writeln!(out, "Accounts of {program}: {snapshot}")?,
         }
+    }
+    for WebhookStatus { name, lag, last_error, .. } in &status.webhooks {
+        write!(out, "Webhook {}: {} behind", name.escape_debug(), count(*lag, "message"))?;
+        if let Some(error) = last_error {
+            write!(out, "; the last try failed: {}", error.escape_debug())?;
+        }
+        writeln!(out)?;
     }
     writeln!(out)?;
     report::row_counts(out, &status.tables)?;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use carbon_core::metrics::MetricsExporter;
 use carbon_nats::Worker;
+use carbon_table::SharedSink;
 
 use crate::{
     settings::{
@@ -17,7 +18,7 @@ use crate::{
 /// Store the shards of a backfill, one at a time, until stopped
 #[derive(clap::Args)]
 #[command(after_help = "Example:
-  carbon worker --idl pumpfun.json --source $RPC_URL --db $POSTGRES_URL --queue nats://queue")]
+  carbon worker --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue")]
 #[command(mut_args = hide(
     "keep_days reindex from_slot to_slot index by_address trust_node commitment cursor live live_token accounts snapshot_every \
      shard_slots shard_timeout keep_hours replicas"
@@ -36,6 +37,6 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     // This keeps the server up between shards.
     job.exporter.iter().try_for_each(|it| it.clone().initialize()).map_err(plain)?;
     let worker = Worker::new(servers, settings.db(), job.fingerprint());
-    let finished = count(job.indexer.work_on_shards(&worker).await?, "shard");
+    let finished = count(job.indexer.work_on_shards(&worker, job.store.another()).await?, "shard");
     Ok(writeln!(io::stdout(), "Stopped by a signal, after {finished}")?)
 }

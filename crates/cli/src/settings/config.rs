@@ -18,10 +18,12 @@ use crate::settings::{
     flags::Flags,
     idls::{Idls, NamedIdl, Origin},
     shared::Settings,
+    webhooks::WebhookSettings,
 };
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
 pub(crate) const DEFAULT_CONFIG: &str = "carbon.toml";
+const WEBHOOK: &str = "webhook";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 type Keys<'a> = &'a dyn Fn(&str) -> bool;
@@ -80,12 +82,17 @@ impl Settings {
             anyhow!("line {}: {}", line(error.span().unwrap_or_default().start), error.message())
         })?;
         let mut table = Table::new();
+        let mut webhook = Vec::new();
         for (key, value) in &entries {
-            let entry = Self::entry(&key.get_ref().replace('-', "_"), value, is_needed);
             let place = || format!("line {}: {:?}", line(key.span().start), key.get_ref());
-            table.extend(entry.with_context(place)?);
+            if key.get_ref() != WEBHOOK {
+                let entry = Self::entry(&key.get_ref().replace('-', "_"), value, is_needed);
+                table.extend(entry.with_context(place)?);
+            } else if is_needed(WEBHOOK) {
+                webhook = WebhookSettings::all(value).with_context(place)?;
+            }
         }
-        Ok(Self::deserialize(table)?)
+        Ok(Self { webhook, ..Self::deserialize(table)? })
     }
 
     /// One key with its texts. It is checked alone, so that a message can name its line.
@@ -93,7 +100,7 @@ impl Settings {
         let command = Self::augment_args(clap::Command::default());
         let flags = command.get_arguments().filter(|flag| !flag.is_positional());
         let keys = Vec::from_iter(flags.map(|flag| flag.get_id().as_str()));
-        ensure!(keys.contains(&key), "unknown key; the keys are {}", keys.join(", "));
+        ensure!(keys.contains(&key), "unknown key; the keys are {} and {WEBHOOK}", keys.join(", "));
         if !is_needed(key) {
             return Ok(Table::new());
         }
@@ -115,6 +122,9 @@ impl Settings {
                 *spec = beside;
             }
         }
+        if let Some(lake) = db.as_ref().and_then(|it| it.to_str()?.strip_prefix("parquet://")) {
+            *db = Some(format!("parquet://{}", folder.join(lake).display()).into());
+        }
         let lone =
             [db, &mut nats.nats_creds, &mut nats.nats_ca, &mut nats.nats_cert, &mut nats.nats_key];
         for path in lone.into_iter().flatten().chain(source).chain(&mut idls.overrides) {
@@ -132,7 +142,7 @@ impl Settings {
 }
 
 /// A value as its flag would spell it, with `${VAR}` read from the environment.
-fn text(value: &Value) -> anyhow::Result<String> {
+pub(super) fn text(value: &Value) -> anyhow::Result<String> {
     let text = match value {
         Value::String(text) => text,
         Value::Integer(_) | Value::Boolean(_) => return Ok(value.to_string()),

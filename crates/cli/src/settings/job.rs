@@ -9,11 +9,11 @@ use carbon_idl::Decoder;
 use carbon_indexer::{Accounts, Indexer, Sources};
 use carbon_prometheus_metrics::{PrometheusMetrics, PrometheusServerConfig};
 use carbon_rpc::Rpc;
-use carbon_store::SqlStore;
+use carbon_webhook_sink::Webhooks;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    settings::{config::DEFAULT_DB, datasets::Chosen, shared::Settings},
+    settings::{config::DEFAULT_DB, database::Database, datasets::Chosen, shared::Settings},
     terminal::errors::plain,
 };
 
@@ -25,7 +25,7 @@ pub(crate) struct Job<'a> {
     pub(crate) decoder: Decoder,
     datasets: Chosen,
     pub(crate) indexer: Indexer,
-    pub(crate) store: SqlStore,
+    pub(crate) store: Database,
     pub(crate) exporter: Option<Arc<PrometheusMetrics>>,
     /// With `--program all`, every call that is read.
     pub(crate) call_counts: Option<CallCounts>,
@@ -58,7 +58,13 @@ impl<'a> Job<'a> {
         sources: Sources,
     ) -> anyhow::Result<Self> {
         let Settings { selection, crawl, .. } = settings;
-        let store = SqlStore::new(settings.db());
+        let store = Database::at(settings.db())?;
+        if !settings.webhook.is_empty() {
+            store.sql_for("a webhook")?;
+        }
+        if !settings.index.is_empty() {
+            store.sql_for("--index")?;
+        }
         let datasets = settings.datasets.choose(&selection.idls, &decoder)?;
         let mut indexer = datasets.add_to(Indexer::new(sources).programs(&decoder));
         selection.slots()?;
@@ -81,7 +87,9 @@ impl<'a> Job<'a> {
                 "--program all takes neither --accounts nor --by-address, which would ask the node for most of the chain; name the programs"
             );
             let indexed = settings.index.iter().map(|index| index.table().to_owned());
-            indexer = indexer.make_tables_at_first_row(indexed).count_calls(counts.clone());
+            let sent = settings.webhook.iter().flat_map(|webhook| webhook.tables.clone());
+            indexer =
+                indexer.make_tables_at_first_row(indexed.chain(sent)).count_calls(counts.clone());
         }
         if settings.reindex == Some(true) {
             indexer = indexer.reindex();
@@ -93,7 +101,7 @@ impl<'a> Job<'a> {
             indexer = indexer.cursor(name);
         }
         if crawl.accounts == Some(true) {
-            let mut accounts = Accounts::new(decoder.clone(), &store);
+            let mut accounts = Accounts::new(decoder.clone(), store.sql_for("--accounts")?);
             if let Some(seconds) = crawl.snapshot_every {
                 accounts = accounts.snapshot_every(Duration::from_secs(seconds.get().into()));
             }
@@ -129,7 +137,7 @@ impl<'a> Job<'a> {
     /// The store must be open.
     pub(crate) async fn build_indexes(&self) -> anyhow::Result<()> {
         for index in &self.settings.index {
-            self.unless_stopped(self.store.build_index(index)).await?;
+            self.unless_stopped(self.store.sql_for("--index")?.build_index(index)).await?;
         }
         Ok(())
     }
@@ -144,9 +152,35 @@ impl<'a> Job<'a> {
         })
         .await?;
         for index in &self.settings.index {
-            self.unless_stopped(self.store.check_index(index)).await?;
+            self.unless_stopped(self.store.sql_for("--index")?.check_index(index)).await?;
         }
         Ok(())
+    }
+
+    /// Does `work` while the webhooks are sent, and then waits until they have caught up. `source` is the
+    /// node that is being read, if any.
+    pub(crate) async fn with_webhooks<T>(
+        &self,
+        source: Option<&Rpc>,
+        work: impl Future<Output = anyhow::Result<T>>,
+    ) -> anyhow::Result<T> {
+        let settings = self.settings;
+        if settings.webhook.is_empty() {
+            return work.await;
+        }
+        let subscribe = async {
+            let mut store = self.store.sql_for("a webhook")?.clone();
+            let webhooks = settings.webhooks(settings.connection.node(source)?.as_ref()).await?;
+            self.indexer.create_tables(&mut store).await?;
+            anyhow::Ok(Webhooks::subscribe(&store, webhooks).await?)
+        };
+        let Some(webhooks) = self.stopped.run_until_cancelled(subscribe).await.transpose()? else {
+            return work.await;
+        };
+        let outcome = webhooks.send_during(work).await??;
+        self.stopped.run_until_cancelled(webhooks.catch_up()).await.transpose()?;
+        webhooks.close().await?;
+        Ok(outcome)
     }
 
     /// Does `work`, but drops it or leaves it out once a signal has come.

@@ -3,6 +3,7 @@
 pub(crate) mod config;
 pub(crate) mod connection;
 pub(crate) mod crawl;
+pub(crate) mod database;
 pub(crate) mod datasets;
 pub(crate) mod flags;
 pub(crate) mod idls;
@@ -12,3 +13,4 @@ pub(crate) mod selection;
 pub(crate) mod shared;
 pub(crate) mod typed_decoder;
 pub(crate) mod values;
+pub(crate) mod webhooks;

@@ -69,7 +69,10 @@ impl Queue {
 
     /// The servers at `urls`, with these credentials.
     pub(crate) fn at(&self, urls: &str) -> anyhow::Result<Nats> {
-        let mut nats = Nats::new(urls).map_err(plain)?;
+        self.logged_in(Nats::new(urls).map_err(plain)?)
+    }
+
+    pub(crate) fn logged_in(&self, mut nats: Nats) -> anyhow::Result<Nats> {
         if let Some(file) = &self.nats_creds {
             nats = nats.credentials(file);
         }

@@ -11,7 +11,7 @@ use carbon_yellowstone_grpc_datasource::Geyser;
 
 use crate::settings::{
     connection::Connection, crawl::Crawl, datasets::Datasets, queue::Queue, selection::Selection,
-    values,
+    values, webhooks::WebhookSettings,
 };
 
 #[derive(clap::Args, Default, serde::Deserialize)]
@@ -29,7 +29,8 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "PATH|URL")]
     #[serde(deserialize_with = "values::list")]
     pub(crate) source: Vec<PathBuf>,
-    /// The SQLite file or postgres:// URL to write [default: carbon.db]
+    /// Where to write: a SQLite file, or a URL of postgres://, parquet://, s3:// or clickhouse://
+    /// [default: carbon.db]
     #[arg(long, value_name = "PATH|URL")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) db: Option<PathBuf>,
@@ -65,6 +66,10 @@ pub(crate) struct Settings {
     #[command(flatten)]
     #[serde(flatten)]
     pub(crate) nats: Queue,
+    /// Only a config has these, and `config.rs` reads them.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) webhook: Vec<WebhookSettings>,
 }
 
 /// The place that `--source` names, unless that is files.

@@ -32,6 +32,7 @@ fn shortened(word: &str) -> Option<String> {
     let (host, path) = place.split_once('/').unwrap_or((place, ""));
     let path_may_be_a_key = match scheme {
         "" => is_a_host(host),
+        "parquet://" | "s3://" | "clickhouse://" => false,
         _ => !scheme.starts_with("postgres"),
     };
     if path_may_be_a_key && !path.is_empty() {

@@ -53,7 +53,19 @@ fn every_command_has_an_example_a_line_in_the_manual_and_completions() {
 
 #[test]
 fn core_and_an_rpc_source_pull_no_database_grpc_or_generator() {
-    let heavy = ["rusqlite", "tokio-postgres", "tonic", "prost", "async-nats", "carbon-codegen"];
+    let heavy = [
+        "rusqlite",
+        "tokio-postgres",
+        "tonic",
+        "prost",
+        "async-nats",
+        "carbon-codegen",
+        "parquet",
+        "object_store",
+        "clickhouse",
+        "carbon-bulk",
+        "carbon-webhook-sink",
+    ];
     let pulled = |package: &str| {
         let mut tree = Command::new(env!("CARGO"));
         tree.current_dir(REPOSITORY).args(["tree", "--frozen", "-e", "no-dev", "--prefix", "none"]);

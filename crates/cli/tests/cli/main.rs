@@ -23,6 +23,8 @@ mod streams;
 mod surfpool;
 mod upgrades;
 mod wallets;
+mod warehouses;
+mod webhooks;
 
 use std::{
     collections::BTreeMap,

@@ -1,11 +1,12 @@
 //! The part of a commit that is about an indexer's batch.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use carbon_core::checkpoint::Checkpoint;
 use carbon_table::{
-    Batch, Claim, TableRows,
-    coverage::{Proof, Removal},
+    Batch, Claim, Coverage, TableRows,
+    coverage::{Extent, Proof, Removal, Span},
+    status::Tally,
 };
 
 use crate::{
@@ -15,9 +16,9 @@ use crate::{
         undo::{self, Undo},
         writer::Writer,
     },
-    counts::Tally,
     db::{Bound, Db},
     error::Cause,
+    feed::entries::NewEntries,
     held::coverage,
     schema::catalog,
 };
@@ -67,7 +68,15 @@ impl OpenClaim {
         // then write their rows side by side.
         let held = coverage::spans(db)?;
         let own_removals = held.clone().add(extent)?.removals;
-        remove(db, own_removals.iter().filter(|it| is_own(it)))?;
+        let mut feed = NewEntries::start(db)?;
+        let unchanged = unchanged_blocks(&held, extent);
+        let is_unchanged = |dataset: &str, slot| unchanged.contains(&(dataset, slot));
+        for removal in own_removals.iter().filter(|it| is_own(it)) {
+            if extent.proof != Proof::Pruned {
+                feed.undo(db, removal, |slot| is_unchanged(&removal.dataset, slot))?;
+            }
+            remove(db, removal)?;
+        }
 
         let mut tally = Tally::default();
         let is_beside_files = rows::has_loose_slots(db, extent.slots)?;
@@ -80,21 +89,27 @@ impl OpenClaim {
             }
             let (losing, kept): (Vec<_>, Vec<_>) = rows.iter().partition(|it| it.gives_way);
             losing.iter().for_each(|it| tally.count(&tables[it.table].name, &[it.row]));
-            tally.absorb(rows::write(db, tables, kept.iter().map(|it| (it.table, it.row)))?);
+            let written = rows::write(db, tables, kept.iter().map(|it| (it.table, it.row)))?;
+            if written.written > 0 {
+                let new = kept.iter().filter(|it| !is_unchanged(dataset, it.row.slot));
+                new.for_each(|it| feed.apply(&tables[it.table], it.row));
+            }
+            tally.absorb(written);
         }
         if extent.proof == Proof::Unlinked {
             rows::note_loose_slots(db, extent.blocks.iter().map(|block| block.slot))?;
         }
 
         let changes = coverage::change(db, |coverage| Ok(coverage.add(extent)?))?;
-        remove(db, changes.removals.iter().filter(|it| !is_own(it)))?;
+        remove_lost(db, changes.removals.iter().filter(|it| !is_own(it)), feed)?;
         undo::settle(db, &changes.settled)?;
         Ok(tally)
     }
 
     pub(crate) fn undo(&self, db: &mut dyn Db, above: &Checkpoint) -> Result<(), Cause> {
         let changes = coverage::change(db, |coverage| Ok(self.claim.undo(coverage, above)))?;
-        remove(db, changes.removals.iter())?;
+        let feed = NewEntries::start(db)?;
+        remove_lost(db, changes.removals.iter(), feed)?;
         undo::settle(db, &changes.settled)
     }
 
@@ -118,11 +133,40 @@ impl OpenClaim {
     }
 }
 
-fn remove<'a>(db: &mut dyn Db, removals: impl Iterator<Item = &'a Removal>) -> Result<(), Cause> {
-    for Removal { dataset, slots, .. } in removals {
-        let tables = catalog::tables_of(db, dataset)?;
-        let shares = Vec::from_iter(tables.iter().map(|table| Share::of_dataset(table, dataset)));
-        rows::remove(db, &shares, *slots)?;
+/// The blocks that `extent` reads just as they are held, each as its dataset and slot. Every start
+/// reads those again that were not final, and the feed has told of them already.
+fn unchanged_blocks<'a>(held: &Coverage, extent: &'a Extent) -> HashSet<(&'a str, u64)> {
+    let mut unchanged = HashSet::new();
+    for part in extent.parts.iter().filter(|_| !extent.is_reindex) {
+        let Some(new) = extent.spans(part).pop() else { continue };
+        let is_read_alike = |span: &&Span| {
+            span.version == new.version
+                && span.scope == new.scope
+                && span.selections == new.selections
+        };
+        let unfinished = held.spans(&part.id.name).iter().filter(|span| !span.is_final);
+        let blocks = unfinished.filter(is_read_alike).filter_map(|span| span.ends.last());
+        let same = blocks.filter(|block| extent.blocks.contains(block));
+        unchanged.extend(same.map(|block| (part.id.name.as_str(), block.slot)));
     }
-    Ok(())
+    unchanged
+}
+
+/// Removes the rows of blocks that lost a fork, and ends the commit's entries in the feed.
+fn remove_lost<'a>(
+    db: &mut dyn Db,
+    removals: impl Iterator<Item = &'a Removal>,
+    mut feed: NewEntries,
+) -> Result<(), Cause> {
+    for removal in removals {
+        feed.undo(db, removal, |_| false)?;
+        remove(db, removal)?;
+    }
+    feed.append(db)
+}
+
+fn remove(db: &mut dyn Db, Removal { dataset, slots, .. }: &Removal) -> Result<(), Cause> {
+    let tables = catalog::tables_of(db, dataset)?;
+    let shares = Vec::from_iter(tables.iter().map(|table| Share::of_dataset(table, dataset)));
+    rows::remove(db, &shares, *slots)
 }

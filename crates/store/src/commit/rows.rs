@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use carbon_datasets::UNDECODED;
-use carbon_table::{Cell, Row, Slots};
+use carbon_table::{Cell, Row, Slots, status::Tally};
 
 use crate::{
-    counts::Tally,
     db::{self, Bound, Db, Sql, list, quoted, texts},
     error::Cause,
     schema::catalog::DatasetTable,

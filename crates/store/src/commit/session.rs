@@ -6,7 +6,7 @@ use carbon_core::{
     checkpoint::Checkpoint,
     store::{Cursor, Progress},
 };
-use carbon_table::{Batch, Claim, Coverage, Slots, TableKind};
+use carbon_table::{Batch, Claim, Coverage, Slots, TableKind, status::Tally};
 
 use crate::{
     commit::{
@@ -16,7 +16,6 @@ use crate::{
         undo::{self, Undo},
         writer::{Change, Staged, StagedRow, Writer},
     },
-    counts::Tally,
     db::{self, Access, Bound, Db, TABLES_LOCKED_AT_ONCE, list},
     error::Cause,
     held::{

@@ -6,14 +6,11 @@ use std::{
 };
 
 use carbon_core::call::CallId;
-use carbon_table::{Row, TableSchema};
+use carbon_table::{Row, TableSchema, status::Tally};
 
-use crate::{
-    commit::{
-        accounts::commit::{AccountChange, AccountSettings},
-        statement::Statement,
-    },
-    counts::Tally,
+use crate::commit::{
+    accounts::commit::{AccountChange, AccountSettings},
+    statement::Statement,
 };
 
 /// A processor's way into a store. Clones share the store.

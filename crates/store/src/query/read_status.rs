@@ -3,17 +3,17 @@
 use std::collections::BTreeMap;
 
 use carbon_datasets::UNDECODED;
-use carbon_table::{Cell, Slots};
+use carbon_table::{
+    Cell, Slots,
+    status::{AccountsStatus, CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
+};
 
 use crate::{
     commit::accounts::freshness,
-    counts::RowCounts,
     db::{self, Db, quoted},
     error::Cause,
-    query::{
-        read_ranges,
-        status::{AccountsStatus, CursorStatus, SlotRun, Status, UndecodedCount},
-    },
+    feed::readers,
+    query::read_ranges,
     schema::{catalog, format},
 };
 
@@ -22,31 +22,29 @@ pub(crate) fn read(db: &mut dyn Db) -> Result<Status, Cause> {
     let coverage = read_ranges::coverage(db, format)?;
     let cursors = read_ranges::cursors(db, format, &coverage)?;
     let tables = row_counts(db)?;
-    Ok(Status {
-        format,
-        datasets: read_ranges::datasets(db, format, &coverage)?,
-        holes: holes_between(&cursors),
-        cursors,
-        loose_slots: loose_slots(db)?,
-        undecoded: if tables.contains_key(UNDECODED) { undecoded(db)? } else { Vec::new() },
-        tables,
-        accounts: accounts(db)?,
-    })
-}
-
-fn holes_between(cursors: &[CursorStatus]) -> Vec<SlotRun> {
-    let held = cursors.iter().filter_map(|cursor| Slots::new(cursor.first_slot, cursor.last_slot));
-    let holes = held.clone().reduce(Slots::hull).map(|all| all.without(held));
-    holes.into_iter().flatten().map(SlotRun::from).collect()
+    let mut status = Status::default();
+    status.format = format;
+    status.datasets = read_ranges::datasets(db, format, &coverage)?;
+    status.holes = CursorStatus::holes_between(&cursors);
+    status.cursors = cursors;
+    status.loose_slots = loose_slots(db)?;
+    if tables.contains_key(UNDECODED) {
+        status.undecoded = undecoded(db)?;
+    }
+    status.tables = tables;
+    status.accounts = accounts(db)?;
+    if format > 1 {
+        status.webhooks = readers::statuses(db)?;
+    }
+    Ok(status)
 }
 
 fn loose_slots(db: &mut dyn Db) -> Result<Vec<SlotRun>, Cause> {
     let runs = "SELECT min(slot), max(slot) FROM (
             SELECT slot, slot - row_number() OVER (ORDER BY slot) AS run FROM carbon_loose_slots
         ) AS numbered GROUP BY run ORDER BY 1";
-    let run = |[first, last]: [Cell; 2]| {
-        Some(SlotRun { first_slot: first.number()?, last_slot: last.number()? })
-    };
+    let run =
+        |[first, last]: [Cell; 2]| Slots::new(first.number()?, last.number()?).map(SlotRun::from);
     Ok(db::select(db, runs, &[])?.into_iter().filter_map(run).collect())
 }
 
@@ -74,11 +72,10 @@ fn undecoded(db: &mut dyn Db) -> Result<Vec<UndecodedCount>, Cause> {
     let kinds = format!(
         "SELECT program, name, reason, count(*) FROM {UNDECODED} GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3"
     );
-    let count = |[program, name, reason, rows]: [Cell; 4]| UndecodedCount {
-        program: program.as_str().into(),
-        name: Some(name.as_str().to_owned()).filter(|it| !it.is_empty()),
-        reason: reason.as_str().into(),
-        rows: rows.number().unwrap_or(0),
+    let count = |[program, name, reason, rows]: [Cell; 4]| {
+        let name = Some(name.as_str().to_owned()).filter(|it| !it.is_empty());
+        let rows = rows.number().unwrap_or(0);
+        UndecodedCount::new(program.as_str().into(), name, reason.as_str().into(), rows)
     };
     Ok(db::select(db, &kinds, &[])?.into_iter().map(count).collect())
 }

@@ -7,13 +7,14 @@ use std::{
     time::Duration,
 };
 
+use carbon_table::status::Status;
+
 use crate::{
     db::{self, Access, Db, Patience, Target, quoted},
     error::{Cause, StoreError},
     query::{
         read_status,
         select::{Page, Select},
-        status::Status,
     },
     schema::{
         catalog::{self, TableInfo},

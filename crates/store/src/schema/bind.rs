@@ -2,16 +2,12 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use carbon_table::{Merge, TableSchema};
+use carbon_table::{Merge, Names, TableSchema};
 
 use crate::{
     db::{self, Bound, Db, quoted, texts},
     error::Cause,
-    schema::names::Names,
 };
-
-/// PostgreSQL has these in every table. They are avoided everywhere, so that all stores agree.
-const SYSTEM_COLUMNS: [&str; 6] = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
 /// A table that has just been bound.
 struct Binding {
@@ -82,8 +78,7 @@ fn bind_columns(
     name: String,
     is_new: bool,
 ) -> Result<Binding, Cause> {
-    let mut names = Names::default();
-    SYSTEM_COLUMNS.into_iter().for_each(|column| names.insert(None, column.into()));
+    let mut names = Names::of_columns();
     let existing = format!(
         "SELECT ours.identity, info.name FROM ({}) AS info
          LEFT JOIN carbon_columns AS ours ON ours.table_name = $1 AND ours.name = info.name",

@@ -1,6 +1,6 @@
 //! The tables that the store has made, as the database lists them.
 
-use carbon_table::{Cell, ClaimedDataset, ColumnType, Merge, TableKind, TableSchema};
+use carbon_table::{Cell, ClaimedDataset, Column, ColumnType, Merge, TableKind, TableSchema};
 
 use crate::{
     db::{self, Db},
@@ -105,4 +105,47 @@ pub(crate) fn tables_of(db: &mut dyn Db, dataset: &str) -> Result<Vec<DatasetTab
         shares_keys: shares_keys == true.into(),
     };
     Ok(db::select(db, listed, &[dataset.into()])?.into_iter().map(table).collect())
+}
+
+/// The schema that gives `table` again, with the names that it has here. `None` if it was dropped.
+pub(crate) fn schema_of(
+    db: &mut dyn Db,
+    table: &DatasetTable,
+) -> Result<Option<TableSchema>, Cause> {
+    let name = [(&table.name).into()];
+    let existing = db::columns(db, &table.name)?;
+    let listed =
+        "SELECT identity, name, type FROM carbon_columns WHERE table_name = $1 ORDER BY position";
+    let mut columns = Vec::new();
+    for [identity, name, label] in db::select(db, listed, &name)? {
+        if let Some(ty) = ColumnType::from_label(label.as_str())
+            && existing.iter().any(|it| it == name.as_str())
+        {
+            let mut column = Column::built_in(name.as_str(), ty);
+            column.identity = identity.as_str().into();
+            columns.push(column);
+        }
+    }
+    let listed =
+        "SELECT identity, program, key_length, view_name FROM carbon_tables WHERE name = $1";
+    let found = db::select(db, listed, &name)?.pop().filter(|_| !columns.is_empty());
+    let Some([identity, program, key_length, view]) = found else { return Ok(None) };
+    let key_length = key_length.number().unwrap_or(1) as usize;
+    let mut schema = TableSchema::of_columns(identity.as_str(), &table.name, columns, key_length);
+    schema.program = (program != Cell::Null).then(|| program.as_str().into());
+    schema.marks_duplicates = view != Cell::Null;
+    if table.shares_keys {
+        schema.merge = Merge::BestReading;
+    }
+    if let Some(column) = table.writer_column.as_deref() {
+        // A schema's is static text, and only a dataset of one's own can name another.
+        if column != "program" {
+            return Err(Cause::Refused(format!(
+                "{:?} is shared in a way that cannot be copied",
+                table.name
+            )));
+        }
+        schema.kind = TableKind::Shared { writer_column: "program" };
+    }
+    Ok(Some(schema))
 }

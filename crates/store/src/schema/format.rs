@@ -53,6 +53,16 @@ const FORMAT_2: &str = "
         writer TEXT NOT NULL, dataset TEXT NOT NULL, first_slot BIGINT NOT NULL, last_slot BIGINT NOT NULL,
         renewed_at BIGINT NOT NULL, PRIMARY KEY (writer, dataset, first_slot)
     );
+    CREATE TABLE carbon_feed (
+        position BIGINT NOT NULL, table_name TEXT NOT NULL, slot BIGINT NOT NULL, made_at BIGINT NOT NULL,
+        rows TEXT, PRIMARY KEY (position, table_name)
+    );
+    CREATE TABLE carbon_feed_end (position BIGINT NOT NULL);
+    INSERT INTO carbon_feed_end VALUES (0);
+    CREATE TABLE carbon_webhooks (
+        name TEXT PRIMARY KEY, tables TEXT NOT NULL, first_slot BIGINT NOT NULL, position BIGINT NOT NULL,
+        holder TEXT, seen_at BIGINT NOT NULL, last_error TEXT
+    );
 ";
 
 /// The database's format, or `None` if it has no Carbon tables.

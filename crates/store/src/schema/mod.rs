@@ -5,4 +5,3 @@ pub(crate) mod bind;
 pub(crate) mod catalog;
 pub(crate) mod format;
 pub(crate) mod indexes;
-pub(crate) mod names;

@@ -2,10 +2,11 @@
 
 use async_trait::async_trait;
 use carbon_core::checkpoint::Checkpoint;
-use carbon_table::{Batch, Claim, Coverage, Sink, SinkError};
+use carbon_table::{Batch, Claim, Coverage, SharedSink, Sink, SinkError};
 
 use crate::{
     commit::session::{Commit, Session},
+    error::StoreError,
     sql_store::SqlStore,
 };
 
@@ -35,6 +36,25 @@ impl Sink for SqlStore {
     async fn undo(&mut self, above: &Checkpoint) -> Result<(), SinkError> {
         let above = above.clone();
         Ok(self.try_in_session(move |session, writer| session.rollback(&above, writer)).await?)
+    }
+}
+
+#[async_trait]
+impl SharedSink for SqlStore {
+    fn another(&self) -> Self {
+        Self::new(&self.target.0).timeout(self.timeout)
+    }
+
+    async fn id(&self) -> Result<String, SinkError> {
+        Ok(self.database_id().await.map_err(|error| error.cause_text())?)
+    }
+
+    async fn held(&self) -> Result<Coverage, SinkError> {
+        Ok(self.coverage().await.map_err(|error| error.cause_text())?)
+    }
+
+    fn is_fenced(error: &SinkError) -> bool {
+        error.downcast_ref().is_some_and(StoreError::is_fenced)
     }
 }
 

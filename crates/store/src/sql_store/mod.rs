@@ -2,6 +2,8 @@
 
 mod as_sink;
 mod as_store;
+mod export;
+mod feed;
 mod redecode;
 mod shards;
 
@@ -13,6 +15,7 @@ use std::{
 };
 
 use carbon_core::{checkpoint::Checkpoint, error::CarbonResult, store::Cursor};
+use carbon_table::status::{CursorStatus, Status};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -23,10 +26,7 @@ use crate::{
     db::{self, Access, Db, Patience, Target, retries::Retries},
     error::{Cause, StoreError},
     held::coverage,
-    query::{
-        read_ranges, read_status,
-        status::{CursorStatus, Status},
-    },
+    query::{read_ranges, read_status},
     schema::{format, indexes::Index},
 };
 

@@ -5,13 +5,12 @@ use std::path::Path;
 use carbon_core::transaction::TransactionMetadata;
 use carbon_datasets::{CALL_INDEX, UNDECODED};
 use carbon_idl::{Content, Decoder, Fit, Origin, Record};
-use carbon_table::{Cell, Row};
+use carbon_table::{Cell, Row, status::Tally};
 use solana_pubkey::Pubkey;
 use solana_transaction_error::TransactionError;
 
 use crate::{
     commit::{rows, session::Session, writer::Writer},
-    counts::Tally,
     db::{self, Access, Db, Patience, quoted},
     error::{Cause, StoreError},
     processors::record_writer::RecordWriter,

@@ -20,6 +20,8 @@ pub struct Extent {
     pub blocks: Vec<BlockId>,
     /// The parent of the first, if they are proven.
     pub parent: Option<BlockId>,
+    /// The blocks at its ends, for final slots that are copied without their `blocks`.
+    pub ends: Option<Ends>,
     /// The proven slots that have become final since the batch before. They may start before this one.
     pub finalized: Option<Branch>,
     /// Whether its rows come from a node's listing by address.
@@ -89,6 +91,7 @@ impl Extent {
             parts,
             blocks: Vec::new(),
             parent: None,
+            ends: None,
             finalized: None,
             is_listed: false,
             is_reindex: false,
@@ -102,7 +105,10 @@ impl Extent {
     /// What `part` holds once the batch is committed, in order.
     pub fn spans(&self, part: &Part) -> Vec<Span> {
         let whole = Span {
-            version: Version::Known(part.id.version.clone()),
+            version: match part.id.version.as_str() {
+                "" => Version::Unknown,
+                known => Version::Known(known.into()),
+            },
             scope: part.scope.clone(),
             selections: part.selections.ids(),
             is_listed: self.is_listed,
@@ -110,6 +116,9 @@ impl Extent {
             commit: self.commit,
             ..Span::new(self.slots, self.proof)
         };
+        if let Some(ends) = self.ends {
+            return vec![Span { ends, ..whole }];
+        }
         if self.proof != Proof::Proven {
             return vec![whole];
         }

@@ -169,6 +169,13 @@ impl Coverage {
         }
     }
 
+    /// Notes that `dataset` does not hold `slots`.
+    pub fn forget_slots(&mut self, dataset: &str, slots: Slots) {
+        if let Some(spans) = self.datasets.get_mut(dataset) {
+            spans.take(slots);
+        }
+    }
+
     /// Notes when a slot was, to the hour.
     pub fn note_time(&mut self, SlotTime { slot, time }: SlotTime) {
         let end_of_the_hour = time.checked_next_multiple_of(SECONDS_IN_AN_HOUR);

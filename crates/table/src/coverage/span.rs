@@ -113,7 +113,8 @@ impl Span {
     }
 
     /// The part of it in `slots`, which must be some of its own.
-    pub(super) fn part(&self, slots: Slots) -> Self {
+    #[must_use]
+    pub fn part(&self, slots: Slots) -> Self {
         let ends = match self.ends {
             Ends::Blocks { last: Some(last), .. } if last.slot < slots.first => Ends::NoBlock,
             Ends::Blocks { parent, last } => Ends::Blocks {

@@ -13,7 +13,10 @@ use carbon_rpc::{
     Break, Lifeline, Outbox, RecentKeys, Reconnect, Retry, RpcError, SlotBatcher, StreamOutbox,
     innermost_cause, timed,
 };
-use carbon_store::{Cell, ColumnType};
+use carbon_store::{
+    AccountsStatus, Cell, ColumnType, CursorStatus, RowCounts, SlotRun, Status, Tally,
+    UndecodedCount,
+};
 use tokio::sync::mpsc::Sender;
 
 pub(crate) struct Source {
@@ -62,4 +65,15 @@ fn cells() -> (Vec<Cell>, Vec<ColumnType>) {
     cells.extend([Some(1_u64).into(), "text".into(), true.into()]);
     cells.extend(Cell::parse_integer("1"));
     (cells, vec![Bool, Integer, Decimal(20), Float, Text, Bytes, Json])
+}
+
+fn statuses(status: Status, tally: Tally) {
+    let Status { format: _, cursors, holes, loose_slots, tables, undecoded, accounts, .. } = status;
+    let CursorStatus { name: _, first_slot: _, last_slot: _, finalized_slot: _, .. } = &cursors[0];
+    let CursorStatus { proven: _, programs: _, lag: _, committed_at: _, .. } = &cursors[0];
+    let [SlotRun { first_slot: _, last_slot: _, .. }, _] = [holes[0], loose_slots[0]];
+    let [RowCounts { rows: _, by_fit: _, .. }, _] = [&tables["table"], &tally.tables["table"]];
+    let UndecodedCount { program: _, name: _, reason: _, rows: _, .. } = &undecoded[0];
+    let AccountsStatus { snapshot_slot: _, stale_up_to: _, .. } = &accounts["program"];
+    let _: u64 = tally.written;
 }

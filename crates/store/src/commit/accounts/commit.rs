@@ -1,4 +1,5 @@
 //! The part of a commit that is about accounts.
+use carbon_table::status::Tally;
 
 use crate::{
     commit::{
@@ -10,7 +11,6 @@ use crate::{
         },
         undo::Undo,
     },
-    counts::Tally,
     error::Cause,
 };
 

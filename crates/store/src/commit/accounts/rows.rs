@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, btree_map};
 
-use carbon_table::Cell;
+use carbon_table::{Cell, status::Tally};
 use solana_pubkey::Pubkey;
 
 use crate::{
@@ -17,7 +17,6 @@ use crate::{
         rows,
         undo::Undo,
     },
-    counts::Tally,
     db::{self, Bound, Db, Sql, list, placeholders, quoted},
     error::Cause,
 };

@@ -1,11 +1,14 @@
-//! What a database holds.
+//! What a sink holds, as `carbon status` tells it.
+
+mod counts;
+mod of_coverage;
 
 use std::collections::BTreeMap;
 
-use carbon_table::{Slots, coverage::Proof};
 use serde::Serialize;
 
-use crate::counts::RowCounts;
+pub use self::counts::{RowCounts, Tally};
+use crate::{Slots, coverage::Proof};
 
 /// The ranges, rows and undecoded counts of one database.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -27,6 +30,23 @@ pub struct Status {
     pub undecoded: Vec<UndecodedCount>,
     /// The programs whose accounts are kept, by address.
     pub accounts: BTreeMap<String, AccountsStatus>,
+    /// The webhooks that its changes are kept for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<WebhookStatus>,
+}
+
+/// How far one webhook is behind.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct WebhookStatus {
+    /// Its name, which holds no key.
+    pub name: String,
+    /// The messages that its receiver has yet to accept.
+    pub lag: u64,
+    /// Why the last try failed, if it did.
+    pub last_error: Option<String>,
+    /// The Unix time at which a run last worked for it.
+    pub seen_at: u64,
 }
 
 /// What is held of one dataset.
@@ -170,7 +190,7 @@ pub struct AccountsStatus {
 }
 
 /// How far one cursor has come.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct CursorStatus {
     /// Its name.
@@ -213,4 +233,11 @@ pub struct UndecodedCount {
     pub reason: String,
     /// How many there are.
     pub rows: u64,
+}
+
+impl UndecodedCount {
+    /// So many `rows` of `program`, undecoded for `reason`.
+    pub fn new(program: String, name: Option<String>, reason: String, rows: u64) -> Self {
+        Self { program, name, reason, rows }
+    }
 }

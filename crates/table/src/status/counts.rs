@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use carbon_table::Row;
 use serde::Serialize;
+
+use crate::Row;
 
 /// A table's rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -16,13 +17,14 @@ pub struct RowCounts {
 }
 
 impl RowCounts {
-    pub(crate) fn add(&mut self, fit: &str, rows: u64) {
+    /// Adds rows of one fit.
+    pub fn add(&mut self, fit: &str, rows: u64) {
         self.rows += rows;
         *self.by_fit.entry(fit.to_owned()).or_default() += rows;
     }
 }
 
-/// What has been committed through a [`Writer`](crate::Writer).
+/// What has been committed through one writer.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Tally {
@@ -33,14 +35,16 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn count(&mut self, table: &str, rows: &[&Row]) {
+    /// Adds `rows` to the counts of `table`.
+    pub fn count(&mut self, table: &str, rows: &[&Row]) {
         let counts = self.tables.entry(table.to_owned()).or_default();
         for alike in rows.chunk_by(|a, b| a.fit == b.fit) {
             counts.add(alike[0].fit, alike.len() as u64);
         }
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    /// Adds all of `other`.
+    pub fn absorb(&mut self, other: Self) {
         self.written += other.written;
         for (table, counts) in other.tables {
             let total = self.tables.entry(table).or_default();

@@ -4,42 +4,55 @@
 
 use std::collections::{HashMap, HashSet};
 
-use carbon_table::Column;
 use sha2::{Digest, Sha256};
+
+use crate::Column;
 
 /// PostgreSQL's limit, kept everywhere so that all stores agree.
 const MAX_NAME_BYTES: usize = 63;
 const HASH_BYTES: usize = 4;
+/// PostgreSQL has the first six in every table, and the ClickHouse sink adds the last.
+const RESERVED_COLUMNS: [&str; 7] =
+    ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid", "carbon_commit"];
 
 /// The names in use within one database, or within one table.
 #[derive(Debug, Default)]
-pub(crate) struct Names {
+pub struct Names {
     by_identity: HashMap<String, String>,
     taken: HashSet<String>,
 }
 
 impl Names {
+    /// For a table's columns. It avoids what any sink reserves, so that all agree.
+    pub fn of_columns() -> Self {
+        let mut names = Self::default();
+        RESERVED_COLUMNS.into_iter().for_each(|column| names.insert(None, column.into()));
+        names
+    }
+
     /// Notes a name that exists, and what it holds if it is ours.
-    pub(crate) fn insert(&mut self, identity: Option<String>, name: String) {
+    pub fn insert(&mut self, identity: Option<String>, name: String) {
         self.taken.insert(name.to_lowercase());
         self.by_identity.extend(identity.map(|identity| (identity, name)));
     }
 
-    pub(crate) fn get(&self, identity: &str) -> Option<&str> {
+    /// The name that `identity` has.
+    pub fn get(&self, identity: &str) -> Option<&str> {
         self.by_identity.get(identity).map(String::as_str)
     }
 
     /// The names that have an identity.
-    pub(crate) fn ours(&self) -> impl Iterator<Item = &str> {
+    pub fn ours(&self) -> impl Iterator<Item = &str> {
         self.by_identity.values().map(String::as_str)
     }
 
-    pub(crate) fn is_taken(&self, name: &str) -> bool {
+    /// Whether anything has this name.
+    pub fn is_taken(&self, name: &str) -> bool {
         self.taken.contains(name)
     }
 
     /// Names `identity`: `wanted`, else with `suffix`, else cut to fit a hash of the identity.
-    pub(crate) fn assign(&mut self, identity: &str, wanted: &str, suffix: Option<&str>) -> String {
+    pub fn assign(&mut self, identity: &str, wanted: &str, suffix: Option<&str>) -> String {
         let hash = hex::encode(&Sha256::digest(identity)[..HASH_BYTES]);
         let stem = &wanted[..wanted.floor_char_boundary(MAX_NAME_BYTES - 1 - hash.len())];
         let name = [Some(wanted.to_owned()), suffix.map(|suffix| format!("{wanted}_{suffix}"))]
@@ -52,10 +65,7 @@ impl Names {
     }
 
     /// Names those of `columns` that have no name yet, and returns them in their own order.
-    pub(crate) fn assign_columns<'a>(
-        &mut self,
-        columns: &'a [Column],
-    ) -> Vec<(&'a Column, String)> {
+    pub fn assign_columns<'a>(&mut self, columns: &'a [Column]) -> Vec<(&'a Column, String)> {
         let new = columns.iter().enumerate().filter(|(_, c)| self.get(&c.identity).is_none());
         let mut new: Vec<_> = new.collect();
         new.sort_by_key(|(_, column)| column.suffix.is_some());

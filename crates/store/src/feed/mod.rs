@@ -1,0 +1,13 @@
+//! The change feed: what each of an indexer's commits did to the tables that webhooks want.
+//!
+//! An *entry* is one writer's block, applied or undone. It is written in the commit of its rows, and
+//! numbered under a lock, so entries become visible in the order of their positions. A *reader* has a
+//! name, some tables and a position. [`SqlStore::subscribe`](crate::SqlStore::subscribe) makes one.
+
+pub(crate) mod entries;
+pub(crate) mod readers;
+
+pub use self::{
+    entries::Entry,
+    readers::{History, Lease, Subscription},
+};
