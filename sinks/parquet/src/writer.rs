@@ -22,7 +22,8 @@ use crate::{
 
 /// About what DuckDB and Spark scan as one piece.
 const GROUP_ROWS: usize = 100_000;
-/// A file whose row groups are this large is copied into a merged one as it is.
+/// A file whose row groups are this large is copied into a merged one as it is. Rows that are read
+/// back wait in memory, so their groups are no larger.
 const COPIED_GROUP_ROWS: usize = 20_000;
 const ZSTD_LEVEL: i32 = 3;
 
@@ -79,7 +80,7 @@ impl<'a> FileWriter<'a> {
 
     pub(crate) fn push(&mut self, row: Vec<Cell>) -> Result<(), Failure> {
         self.waiting.push(row);
-        if self.waiting.len() < GROUP_ROWS { Ok(()) } else { self.write_waiting() }
+        if self.waiting.len() < COPIED_GROUP_ROWS { Ok(()) } else { self.write_waiting() }
     }
 
     /// Adds all rows of a file of the same table, which are in `slots`.
