@@ -9,8 +9,9 @@ use carbon_core::{
     interest::Interest,
 };
 use carbon_rpc::reader::Reply;
-use carbon_test_utils::block_id;
+use carbon_test_utils::{archives::EpochWriter, block_id};
 use serde_json::value::RawValue;
+use solana_message::VersionedMessage;
 
 pub(crate) const FIRST_SLOT: u64 = 400_000_000;
 
@@ -76,6 +77,25 @@ impl Chain {
         (FIRST_SLOT..FIRST_SLOT + length).try_for_each(save)
     }
 
+    /// Writes them as Old Faithful would. Each block has lookup tables of its own, or a reader could
+    /// learn them all from the first few.
+    pub(crate) fn save_as_an_epoch(&self, length: u64, folder: &Path) -> io::Result<()> {
+        let mut epochs = EpochWriter::new(folder, FIRST_SLOT - 1);
+        for slot in FIRST_SLOT..FIRST_SLOT + length {
+            let mut transactions = self.transactions(slot).to_vec();
+            for update in &mut transactions {
+                let transaction = &mut update.transaction;
+                transaction.signatures[0] = stamped(transaction.signatures[0].into(), slot).into();
+                let VersionedMessage::V0(message) = &mut transaction.message else { continue };
+                for lookup in &mut message.address_table_lookups {
+                    lookup.account_key = stamped(lookup.account_key.to_bytes(), slot).into();
+                }
+            }
+            epochs.add(slot, &transactions)?;
+        }
+        epochs.finish()
+    }
+
     fn template(&self, slot: u64) -> &Template {
         &self.0[(slot % self.period()) as usize]
     }
@@ -108,4 +128,9 @@ impl Template {
         }
         Ok(Self { json: json.into(), stamps, transactions })
     }
+}
+
+fn stamped<const N: usize>(mut bytes: [u8; N], slot: u64) -> [u8; N] {
+    bytes[..8].copy_from_slice(&slot.to_le_bytes());
+    bytes
 }

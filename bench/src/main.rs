@@ -1,12 +1,15 @@
 //! Measures this implementation beside Carbon 2.0.0. `docs/performance.md` has the results.
 
+mod archive;
 mod builds;
+mod car_readers;
 mod catalogue;
 mod chain;
 mod measure;
 mod node;
 mod scaling;
 mod sinks;
+mod snapshot;
 mod stores;
 mod wallets;
 mod works;
@@ -16,6 +19,7 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use clap::{Parser, ValueEnum};
 
 use crate::{
+    car_readers::CarReading,
     chain::Chain,
     node::Node,
     works::{Bench, Work},
@@ -43,15 +47,33 @@ struct Args {
     /// Only write the chain into this folder
     #[arg(long)]
     save: Option<PathBuf>,
+    /// Only write the chain into this folder, as an epoch
+    #[arg(long, hide = true)]
+    save_epoch: Option<PathBuf>,
+    /// Only write snapshots into this folder
+    #[arg(long, hide = true)]
+    save_snapshots: Option<PathBuf>,
+    #[command(flatten)]
+    car: CarReading,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Args { blocks, idls, length, rounds, only, node, save } = Args::parse();
+    let Args { blocks, idls, length, rounds, only, node, save, save_epoch, save_snapshots, car } =
+        Args::parse();
     if node {
         return node::serve(Chain::load(&blocks)?);
     }
     if let Some(folder) = save {
         return Ok(Chain::load(&blocks)?.save(length, &folder)?);
+    }
+    if let Some(folder) = save_epoch {
+        return Ok(Chain::load(&blocks)?.save_as_an_epoch(length, &folder)?);
+    }
+    if let Some(folder) = save_snapshots {
+        return Ok(snapshot::save(&folder)?);
+    }
+    if let Some(file) = &car.read_car {
+        return car.count_transactions(file);
     }
     let bench = Bench { node: Node::start(&blocks)?, blocks, idls, length, rounds: rounds.get() };
     let works = if only.is_empty() { Work::value_variants() } else { &only };

@@ -13,7 +13,7 @@ use crate::{
     works::{Bench, line},
 };
 
-const DATASETS: &str = "--dataset=blocks,transactions,balances,transfers,swaps";
+pub(crate) const DATASETS: &str = "--dataset=blocks,transactions,balances,transfers,swaps";
 
 #[derive(Debug, Clone, Copy)]
 enum Store {

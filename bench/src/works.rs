@@ -33,6 +33,8 @@ pub(crate) enum Work {
     Wallets,
     Catalogue,
     Sinks,
+    Archive,
+    Snapshot,
 }
 
 pub(crate) struct Bench {
@@ -64,6 +66,8 @@ impl Bench {
             Work::Wallets => self.wallets(),
             Work::Catalogue => self.catalogue(),
             Work::Sinks => self.sinks(),
+            Work::Archive => self.archive(),
+            Work::Snapshot => self.snapshot(),
         }
     }
 
@@ -77,6 +81,14 @@ impl Bench {
         let (program, url) = (build.make()?, &self.node.url);
         let slots = [FIRST_SLOT, FIRST_SLOT + length - 1].map(|slot| slot.to_string());
         Ok(move || once(Command::new(&program).args([work, url]).args(&slots)))
+    }
+
+    /// This program with `flag`. A child's peak memory starts at its parent's, so whatever takes much
+    /// is done in a process of its own.
+    pub(crate) fn child(&self, flag: &str) -> anyhow::Result<Command> {
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg(&self.blocks).arg(format!("--length={}", self.length)).arg(flag);
+        Ok(command)
     }
 
     /// The arguments of `carbon` that name the IDLs, `source` and `database`.
@@ -152,15 +164,9 @@ impl Bench {
     }
 
     fn cores(&self) -> anyhow::Result<()> {
-        let (carbon, folder) = (Build::Cli.make()?, tempfile::tempdir()?);
-        // In a process of its own, since a child's peak memory starts at its parent's.
-        let mut save = Command::new(std::env::current_exe()?);
-        once(
-            save.arg(&self.blocks)
-                .arg(format!("--length={}", self.length))
-                .arg("--save")
-                .arg(folder.path()),
-        )?;
+        let carbon = Build::Cli.make()?;
+        let folder = tempfile::tempdir()?;
+        once(self.child("--save")?.arg(folder.path()))?;
         let on = |cores: &str, folder: &Path| {
             let database = TestDatabase::sqlite();
             let selection = self.selection(&folder.to_string_lossy(), &database);

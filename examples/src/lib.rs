@@ -35,3 +35,7 @@ mod wallets {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/catalogue.md")]
 mod catalogue {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/archives.md")]
+mod archives {}

@@ -133,7 +133,8 @@ impl Indexer {
         Self { cursor: Some(name.into()), ..self }
     }
 
-    /// Keeps account tables too. The sink must be a clone of their store, and the source a node.
+    /// Keeps account tables too. The sink must be a clone of their store. They need a node, or a
+    /// validator's snapshot.
     #[must_use]
     pub fn accounts(self, accounts: Accounts) -> Self {
         Self { accounts: Some(accounts), ..self }

@@ -36,6 +36,9 @@ mod sources;
 mod start;
 mod wanted;
 
+pub use carbon_archive_datasource::{Archive, ByteProgress, Opener};
+pub use carbon_validator_snapshot_datasource::Snapshot;
+
 pub use self::{
     accounts::Accounts,
     error::IndexError,

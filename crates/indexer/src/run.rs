@@ -55,7 +55,11 @@ impl Indexer {
     ///
     /// Fails if the settings are at odds, if the sink holds another chain, or if a source, a dataset or
     /// the sink fails.
-    pub async fn run(&self, mut sink: impl Sink) -> Result<Report, IndexError> {
+    pub async fn run(&self, sink: impl Sink) -> Result<Report, IndexError> {
+        self.with_the_slots_of_its_files().await?.fill(sink).await
+    }
+
+    async fn fill(&self, mut sink: impl Sink) -> Result<Report, IndexError> {
         let stop = self.handle.stop_token();
         let Some(start) = stop.run_until_cancelled(self.start(&mut sink)).await.transpose()? else {
             return Ok(Report { last_slot: None, was_stopped: true });

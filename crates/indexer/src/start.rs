@@ -5,6 +5,7 @@ use solana_commitment_config::CommitmentConfig;
 use solana_hash::Hash;
 
 use crate::{
+    accounts::Accounts,
     chain,
     error::{IndexError, refuse},
     indexer::Indexer,
@@ -51,10 +52,28 @@ impl Indexer {
                 "this sink cannot undo a fork, so it takes only finalized blocks; for confirmed ones, use SQLite or PostgreSQL",
             );
         }
-        if self.accounts.is_some() && self.sources.rpc().is_none() {
-            return refuse("account tables need a node, for their snapshots");
+        let has_a_snapshot = self.accounts.as_ref().map(Accounts::has_a_snapshot);
+        if has_a_snapshot == Some(false) && self.sources.rpc().is_none() {
+            return refuse("account tables need a node, or a validator's snapshot");
+        }
+        if has_a_snapshot.is_none() && !self.sources.has_blocks() {
+            return refuse("there is no source of blocks");
         }
         Ok(())
+    }
+
+    /// Single CAR files say which slots are wanted, where the settings do not.
+    pub(crate) async fn with_the_slots_of_its_files(&self) -> Result<Self, IndexError> {
+        let mut indexer = self.clone();
+        let Some(archive) = self.sources.lone_archive() else { return Ok(indexer) };
+        indexer.sources.commitment = CommitmentConfig::finalized();
+        if self.from_slot.is_none() {
+            indexer.from_slot = archive.first_slot().await?;
+        }
+        if self.to_slot.is_none() {
+            indexer.to_slot = archive.last_slot().await?;
+        }
+        Ok(indexer)
     }
 
     pub(crate) async fn start(&self, sink: &mut impl Sink) -> Result<Start, IndexError> {
@@ -107,7 +126,7 @@ impl Indexer {
         if let Some(old) = self.pruner(datasets, held).and_then(|it| it.last_old_slot()) {
             slots = slots.and_then(|slots| slots.after(old));
         }
-        let Some(slots) = slots else { return Vec::new() };
+        let Some(slots) = slots.filter(|_| self.sources.has_blocks()) else { return Vec::new() };
         let parts = datasets.iter().map(WantedDataset::part).collect();
         let proof = self.sources.proof();
         if proof == Proof::Unlinked {

@@ -3,6 +3,8 @@
 mod address;
 mod batcher;
 mod error;
+#[cfg(feature = "files")]
+pub mod files;
 mod outbox;
 mod recent;
 mod reconnector;

@@ -2,8 +2,11 @@
 //!
 //! The feature `node` adds a mock node, and the contract that every datasource should keep. The
 //! feature `grpc` adds Yellowstone gRPC and ShredStream to that node. `postgres`, `nats` and `warehouse`
-//! start real servers, and `sink` adds the contract that every sink should keep.
+//! start real servers, and `sink` adds the contract that every sink should keep. `archives` writes and
+//! serves epoch files and snapshots.
 
+#[cfg(feature = "archives")]
+pub mod archives;
 #[cfg(feature = "node")]
 mod contract;
 mod fixtures;

@@ -2,6 +2,7 @@
 //!
 //! A test run tries a fixed number of seeded inputs. `scripts/fuzz` tries others, for longer.
 
+mod archives;
 mod damage;
 mod runner;
 

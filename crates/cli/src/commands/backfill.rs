@@ -13,9 +13,10 @@ use crate::{
     settings::{
         flags::Flags,
         job::Job,
-        shared::{Settings, hide},
+        shared::{ProvingSources, Settings, hide},
     },
     terminal::{
+        pace::Speed,
         progress::{self, Reading},
         report::count,
     },
@@ -26,7 +27,7 @@ use crate::{
 #[command(after_help = "Example:
   carbon backfill --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
     --from-slot 300000000 --to-slot 361000000")]
-#[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts snapshot_every keep_hours"))]
+#[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts snapshot snapshot_every keep_hours"))]
 pub(crate) struct Args {
     #[command(flatten)]
     settings: Flags<Settings>,
@@ -34,17 +35,22 @@ pub(crate) struct Args {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let settings = &args.settings.with_config()?;
-    let Settings { selection, crawl, nats, .. } = settings;
+    let Settings { selection, nats, .. } = settings;
     let servers = nats.servers()?;
-    let rpc = settings.proving_node("backfill")?;
+    let ProvingSources { sources, node } = settings.proving_sources("backfill")?;
     let (first, last) = selection
         .from_slot
         .zip(selection.to_slot)
         .context("a backfill needs --from-slot and --to-slot")?;
-    let decoder = settings.decoder(Some(&rpc)).await?;
-    let finalized = rpc.slot(CommitmentConfig::finalized()).await?;
-    ensure!(last <= finalized, "slot {last} is not final yet; the node has finalized {finalized}");
-    let job = Job::new(settings, decoder, crawl.sources(rpc.clone()))?;
+    let decoder = settings.decoder(node.as_ref()).await?;
+    if let Some(node) = &node {
+        let finalized = node.slot(CommitmentConfig::finalized()).await?;
+        ensure!(
+            last <= finalized,
+            "slot {last} is not final yet; the node has finalized {finalized}"
+        );
+    }
+    let job = Job::new(settings, decoder, sources)?;
     job.check_indexes().await?;
 
     let started = Instant::now();
@@ -65,9 +71,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
                 count(shards_left, "shard")
             );
         }
-        let (rate, time_left) = pace.measure(Instant::now(), slots_done, slots_left);
+        let Speed { a_second, time_left } = pace.measure(Instant::now(), slots_done, slots_left);
         format!(
-            "{slots_done} of {} slots, {rate}, {} to go{time_left}",
+            "{slots_done} of {} slots, {a_second:.1} slots/s, {} to go{time_left}",
             slots_done + slots_left,
             count(shards_left, "shard")
         )
@@ -78,7 +84,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     };
     let shown =
         async { progress::show(reading, job.stopped.run_until_cancelled(work)).await.transpose() };
-    let line = match job.with_webhooks(Some(&rpc), shown).await? {
+    let line = match job.with_webhooks(node.as_ref(), shown).await? {
         Some(()) => format!(
             "Slots {first} to {last} are in {}, with every seam proven, after {:.1?}",
             job.store,

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use carbon_file_datasource::FileProgress;
 use carbon_indexer::{IndexerHandle, Report, Sources};
 use carbon_nats::Nats;
@@ -18,6 +18,7 @@ use crate::{
         shared::{Remote, Settings, hide},
     },
     terminal::{
+        pace::Download,
         progress::{self, Reading},
         report::{self, count},
     },
@@ -33,6 +34,7 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
   carbon index --program pumpfun --source $RPC_URL --from-slot 361000000
   carbon index --idl dex.json --source blocks/ --db dex.db
   carbon index --dataset swaps --source $RPC_URL
+  carbon index --dataset swaps --archive https://files.old-faithful.net --from-slot 345600000 --to-slot 345601000
   carbon index --wallet wallets.csv --by-address --source $RPC_URL")]
 #[command(mut_args = hide("queue shard_slots shard_timeout keep_hours replicas"))]
 pub(crate) struct Args {
@@ -48,13 +50,21 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let (sources, files) = sources(settings, remote)?;
     let mut job = Job::new(settings, decoder, sources)?;
     job.check_indexes().await?;
-    if files.is_none() && settings.selection.from_slot.is_none() {
+    let reads_only_files = files.is_some() || settings.has_only_archives();
+    if !reads_only_files && settings.selection.from_slot.is_none() {
         go_on_from_a_pipeline(&mut job, settings).await?;
     }
 
     let started = Instant::now();
     let handle = job.indexer.handle();
-    let reading = files.clone().map_or_else(|| Reading::of_indexer(handle.clone()), Reading::Files);
+    let downloads = vec![
+        Download::new("archive", &settings.archives.archive_progress),
+        Download::new("snapshot", &settings.archives.snapshot_progress),
+    ];
+    let reading = match &files {
+        Some(files) => Reading::Files(files.clone()),
+        None => Reading::of_indexer(handle.clone(), downloads),
+    };
     let work = async {
         tokio::select! {
             report = job.indexer.run(job.store.clone()) => Ok(report?),
@@ -67,6 +77,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let read = match (&files, report.last_slot) {
         (Some(files), _) => count(files.files() as u64, "file"),
         (None, Some(slot)) => format!("up to slot {slot}"),
+        (None, None) if !settings.archives.snapshot.is_empty() => "the snapshot".into(),
         (None, None) => "no block".into(),
     };
     if files.is_some_and(|files| files.results() == 0) && !report.was_stopped {
@@ -96,19 +107,29 @@ fn sources(
     remote: Option<Remote>,
 ) -> anyhow::Result<(Sources, Option<FileProgress>)> {
     let crawl = &settings.crawl;
-    ensure!(!settings.source.is_empty(), "no source was given; name one with --source PATH|URL");
-    let needs_a_node =
-        crawl.by_address == Some(true) || crawl.accounts == Some(true) || crawl.live.is_some();
+    let archive = settings.archive()?;
+    let has_a_snapshot = settings.snapshot()?.is_some();
+    ensure!(
+        !settings.source.is_empty() || archive.is_some() || has_a_snapshot,
+        "no source was given; name one with --source PATH|URL"
+    );
+    let asks_for_accounts = crawl.accounts == Some(true) && !has_a_snapshot;
+    let needs_a_node = crawl.by_address == Some(true) || asks_for_accounts || crawl.live.is_some();
     ensure!(
         matches!(remote, Some(Remote::Node(_))) || !needs_a_node,
         "--by-address, --accounts and --live need a node's URL as the source"
     );
-    let sources = match remote {
-        Some(Remote::Node(rpc)) => crawl.sources(rpc),
-        Some(Remote::Stream(servers)) => {
+    let sources = match (remote, archive) {
+        (Some(Remote::Node(rpc)), archive) => crawl.sources(rpc, archive),
+        (None, Some(archive)) if settings.has_only_archives() => {
+            Sources::archived(archive).concurrency(crawl.in_flight())
+        }
+        (_, Some(_)) => bail!("--archive is read alone, or beside a node's URL as the source"),
+        (Some(Remote::Stream(servers)), None) => {
             crawl.at_its_level(Sources::published(Nats::clone(&servers)))
         }
-        None => {
+        (None, None) if settings.source.is_empty() => Sources::none(),
+        (None, None) => {
             let files = settings.selection.files(&settings.source)?;
             let progress = files.progress();
             return Ok((Sources::files(files), Some(progress)));

@@ -10,7 +10,7 @@ use crate::{
     settings::{
         flags::Flags,
         job::Job,
-        shared::{Settings, hide},
+        shared::{ProvingSources, Settings, hide},
     },
     terminal::{errors::plain, report::count},
 };
@@ -20,7 +20,7 @@ use crate::{
 #[command(after_help = "Example:
   carbon worker --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue")]
 #[command(mut_args = hide(
-    "keep_days reindex from_slot to_slot index by_address trust_node commitment cursor live live_token accounts snapshot_every \
+    "keep_days reindex from_slot to_slot index by_address trust_node commitment cursor live live_token accounts snapshot snapshot_every \
      shard_slots shard_timeout keep_hours replicas"
 ))]
 pub(crate) struct Args {
@@ -31,9 +31,9 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let settings = &args.settings.with_config()?;
     let servers = settings.nats.servers()?;
-    let rpc = settings.proving_node("worker")?;
-    let decoder = settings.decoder(Some(&rpc)).await?;
-    let job = Job::new(settings, decoder, settings.crawl.sources(rpc))?;
+    let ProvingSources { sources, node } = settings.proving_sources("worker")?;
+    let decoder = settings.decoder(node.as_ref()).await?;
+    let job = Job::new(settings, decoder, sources)?;
     // This keeps the server up between shards.
     job.exporter.iter().try_for_each(|it| it.clone().initialize()).map_err(plain)?;
     let worker = Worker::new(servers, settings.db(), job.fingerprint());

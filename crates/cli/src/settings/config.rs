@@ -112,7 +112,7 @@ impl Settings {
     }
 
     fn relative_to(mut self, folder: &Path) -> Self {
-        let Self { selection, source, db, nats, datasets, .. } = &mut self;
+        let Self { selection, source, db, nats, datasets, archives, .. } = &mut self;
         let idls = &mut selection.idls;
         for spec in &mut idls.idl {
             let beside = spec.clone().relative_to(folder);
@@ -127,7 +127,9 @@ impl Settings {
         }
         let lone =
             [db, &mut nats.nats_creds, &mut nats.nats_ca, &mut nats.nats_cert, &mut nats.nats_key];
-        for path in lone.into_iter().flatten().chain(source).chain(&mut idls.overrides) {
+        let archives = archives.archive.iter_mut().chain(&mut archives.snapshot);
+        let listed = source.iter_mut().chain(&mut idls.overrides).chain(archives);
+        for path in lone.into_iter().flatten().chain(listed) {
             if !is_url(path) {
                 *path = folder.join(&*path);
             }

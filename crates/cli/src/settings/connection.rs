@@ -67,10 +67,14 @@ impl Connection {
         if let Some(rate) = self.requests_per_second {
             endpoints = endpoints.requests_per_second(rate);
         }
-        if let Some(retries) = self.retries {
-            endpoints = endpoints.retry(Retry::default().with_max_retries(retries));
+        Ok(Rpc::new(endpoints.retry(self.retry()))?)
+    }
+
+    pub(crate) fn retry(&self) -> Retry {
+        match self.retries {
+            Some(retries) => Retry::default().with_max_retries(retries),
+            None => Retry::default(),
         }
-        Ok(Rpc::new(endpoints)?)
     }
 }
 

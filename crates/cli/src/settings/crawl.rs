@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use carbon_indexer::Sources;
+use carbon_indexer::{Archive, Sources};
 use carbon_rpc::Rpc;
 use solana_commitment_config::CommitmentConfig;
 
@@ -26,7 +26,7 @@ pub(crate) struct Crawl {
     #[arg(long, value_name = "LEVEL")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) commitment: Option<Commitment>,
-    /// How many blocks or transactions are in flight [default: 8]
+    /// How many blocks, transactions or ranges of an archive are in flight [default: 8]
     #[arg(long, value_name = "N")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) concurrency: Option<std::num::NonZeroU16>,
@@ -83,15 +83,18 @@ impl Crawl {
         self.concurrency.map_or(DEFAULT_CONCURRENCY, Into::into).into()
     }
 
-    /// `rpc`, read in this way.
-    pub(crate) fn sources(&self, rpc: Rpc) -> Sources {
-        let sources = if self.by_address == Some(true) {
+    /// `rpc`, read in this way for whatever `archive` lacks.
+    pub(crate) fn sources(&self, rpc: Rpc, archive: Option<Archive>) -> Sources {
+        let mut sources = if self.by_address == Some(true) {
             Sources::by_address(rpc)
         } else if self.trust_node == Some(true) {
             Sources::trusted_node(rpc)
         } else {
             Sources::node(rpc)
         };
+        if let Some(archive) = archive {
+            sources = sources.archive(archive);
+        }
         self.at_its_level(sources.concurrency(self.in_flight()))
     }
 

@@ -100,10 +100,14 @@ impl<'a> Job<'a> {
         if let Some(name) = &crawl.cursor {
             indexer = indexer.cursor(name);
         }
+        let snapshot = settings.snapshot()?;
         if crawl.accounts == Some(true) {
             let mut accounts = Accounts::new(decoder.clone(), store.sql_for("--accounts")?);
             if let Some(seconds) = crawl.snapshot_every {
                 accounts = accounts.snapshot_every(Duration::from_secs(seconds.get().into()));
+            }
+            if let Some(snapshot) = snapshot {
+                accounts = accounts.snapshot(snapshot);
             }
             indexer = indexer.accounts(accounts);
         }

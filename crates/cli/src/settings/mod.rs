@@ -1,5 +1,6 @@
 //! The flags and config keys that commands share, and the library's settings that they stand for.
 
+pub(crate) mod archives;
 pub(crate) mod config;
 pub(crate) mod connection;
 pub(crate) mod crawl;

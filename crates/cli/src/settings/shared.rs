@@ -3,15 +3,21 @@
 use std::{net::SocketAddr, num::NonZeroU32, path::PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use carbon_indexer::Live;
+use carbon_indexer::{Live, Sources};
 use carbon_nats::Nats;
 use carbon_rpc::{Rpc, Websocket};
 use carbon_store::Index;
 use carbon_yellowstone_grpc_datasource::Geyser;
 
 use crate::settings::{
-    connection::Connection, crawl::Crawl, datasets::Datasets, queue::Queue, selection::Selection,
-    values, webhooks::WebhookSettings,
+    archives::{Archives, is_car},
+    connection::Connection,
+    crawl::Crawl,
+    datasets::Datasets,
+    queue::Queue,
+    selection::Selection,
+    values,
+    webhooks::WebhookSettings,
 };
 
 #[derive(clap::Args, Default, serde::Deserialize)]
@@ -25,7 +31,7 @@ pub(crate) struct Settings {
     #[serde(flatten)]
     pub(crate) selection: Selection,
     /// A node's URL, which may be repeated for fallbacks. `index` also reads files of getBlock or
-    /// getTransaction results, folders of them, and a published stream at nats://
+    /// getTransaction results, folders of them, .car files, and a published stream at nats://
     #[arg(long, value_name = "PATH|URL")]
     #[serde(deserialize_with = "values::list")]
     pub(crate) source: Vec<PathBuf>,
@@ -62,6 +68,9 @@ pub(crate) struct Settings {
     pub(crate) crawl: Crawl,
     #[command(flatten)]
     #[serde(flatten)]
+    pub(crate) archives: Archives,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub(crate) connection: Connection,
     #[command(flatten)]
     #[serde(flatten)]
@@ -79,9 +88,17 @@ pub(crate) enum Remote {
     Stream(Box<Nats>),
 }
 
+pub(crate) struct ProvingSources {
+    pub(crate) sources: Sources,
+    pub(crate) node: Option<Rpc>,
+}
+
 impl Settings {
     /// `None` if the sources are files.
     pub(crate) fn remote(&self) -> anyhow::Result<Option<Remote>> {
+        if self.source.iter().any(|path| is_car(path)) {
+            return Ok(None);
+        }
         let urls: Vec<_> =
             self.source.iter().filter_map(|it| it.to_str()).filter(|it| Nats::is_url(it)).collect();
         if urls.is_empty() {
@@ -108,6 +125,22 @@ impl Settings {
             _ if Nats::is_url(url) => self.nats.at(url)?.into(),
             _ => bail!("--live must start with ws, wss, grpc, grpcs or nats"),
         }))
+    }
+
+    /// The sources of a `command` that relies on parent hashes: a node, an archive, or both.
+    pub(crate) fn proving_sources(&self, command: &str) -> anyhow::Result<ProvingSources> {
+        let archive = self.archive()?;
+        if let Some(archive) = archive.clone().filter(|_| self.has_only_archives()) {
+            let sources = Sources::archived(archive).concurrency(self.crawl.in_flight());
+            return Ok(ProvingSources { sources, node: None });
+        }
+        let node = self.proving_node(command)?;
+        Ok(ProvingSources { sources: self.crawl.sources(node.clone(), archive), node: Some(node) })
+    }
+
+    /// Whether `--source` names nothing but CAR files.
+    pub(crate) fn has_only_archives(&self) -> bool {
+        self.source.iter().all(|path| is_car(path))
     }
 
     /// The node of a `command` that relies on parent hashes.

@@ -1,11 +1,12 @@
-//! Slots a second, lag and time left, from recent positions.
+//! Slots or bytes a second, lag and time left, from recent positions.
 
 use std::{
     collections::VecDeque,
     time::{Duration, Instant},
 };
 
-use indicatif::HumanDuration;
+use carbon_indexer::ByteProgress;
+use indicatif::{HumanBytes, HumanDuration};
 
 const WINDOW: Duration = Duration::from_secs(60);
 
@@ -15,7 +16,45 @@ pub(crate) struct Pace {
     samples: VecDeque<(Instant, u64, u64)>,
 }
 
+pub(crate) struct Speed {
+    pub(crate) a_second: f64,
+    /// In words after a comma, or empty if it cannot be told.
+    pub(crate) time_left: String,
+}
+
+/// Large files that are being read.
+pub(crate) struct Download {
+    name: &'static str,
+    bytes: ByteProgress,
+    pace: Pace,
+}
+
+impl Download {
+    pub(crate) fn new(name: &'static str, bytes: &ByteProgress) -> Self {
+        Self { name, bytes: bytes.clone(), pace: Pace::default() }
+    }
+
+    /// `None` unless bytes are still to come.
+    pub(crate) fn describe(&mut self, now: Instant) -> Option<String> {
+        let read = self.bytes.read();
+        let left = Some(self.bytes.left()).filter(|&left| left > 0)?;
+        Some(format!("{}: {}", self.name, self.pace.describe_bytes(now, read, left)))
+    }
+}
+
 impl Pace {
+    /// What is left is a guess that may grow, so the time goes by the rate of reading.
+    fn describe_bytes(&mut self, now: Instant, read: u64, left: u64) -> String {
+        let Speed { a_second, .. } = self.measure(now, read, left);
+        format!(
+            "{} of about {}, {}/s{}",
+            HumanBytes(read),
+            HumanBytes(read.saturating_add(left)),
+            HumanBytes(a_second as u64),
+            time_left(left, a_second)
+        )
+    }
+
     pub(crate) fn describe(
         &mut self,
         now: Instant,
@@ -23,26 +62,29 @@ impl Pace {
         tip: u64,
         last_slot: u64,
     ) -> String {
-        let (rate, time_left) =
+        let Speed { a_second, time_left } =
             self.measure(now, reached, tip.min(last_slot).saturating_sub(reached));
-        format!("slot {reached}, {rate}, {} behind the tip{time_left}", tip.saturating_sub(reached))
+        format!(
+            "slot {reached}, {a_second:.1} slots/s, {} behind the tip{time_left}",
+            tip.saturating_sub(reached)
+        )
     }
 
-    /// The rate in words, and the time left after a comma, if it can be told.
-    pub(crate) fn measure(&mut self, now: Instant, reached: u64, left: u64) -> (String, String) {
+    pub(crate) fn measure(&mut self, now: Instant, reached: u64, left: u64) -> Speed {
         self.samples.retain(|&(when, ..)| now - when <= WINDOW);
         self.samples.push_back((now, reached, left));
         let (since, first, first_left) = self.samples[0];
         let seconds = (now - since).as_secs_f64().max(f64::EPSILON);
-        let rate = reached.saturating_sub(first) as f64 / seconds;
+        let a_second = reached.saturating_sub(first) as f64 / seconds;
         // The tip moves too, so what counts is how fast the distance shrinks.
         let gain = first_left.saturating_sub(left) as f64 / seconds;
-        let time = Duration::try_from_secs_f64(left as f64 / gain).ok().filter(|_| left > 0);
-        (
-            format!("{rate:.1} slots/s"),
-            time.map(|it| format!(", {} left", HumanDuration(it))).unwrap_or_default(),
-        )
+        Speed { a_second, time_left: time_left(left, gain) }
     }
+}
+
+fn time_left(left: u64, a_second: f64) -> String {
+    let time = Duration::try_from_secs_f64(left as f64 / a_second).ok().filter(|_| left > 0);
+    time.map(|it| format!(", {} left", HumanDuration(it))).unwrap_or_default()
 }
 
 #[cfg(test)]
@@ -53,6 +95,17 @@ mod tests {
         let (mut pace, start) = (Pace::default(), Instant::now());
         pace.describe(start, 0, 1_000, last_slot);
         pace.describe(start + Duration::from_secs(10), reached, tip, last_slot)
+    }
+
+    #[test]
+    fn bytes_show_with_their_rate_and_the_time_left() {
+        let start = Instant::now();
+        let mut pace = Pace::default();
+        pace.describe_bytes(start, 0, 100 << 20);
+        assert_eq!(
+            pace.describe_bytes(start + Duration::from_secs(10), 200 << 20, 824 << 20),
+            "200.00 MiB of about 1.00 GiB, 20.00 MiB/s, 41 seconds left"
+        );
     }
 
     #[test]

@@ -10,7 +10,7 @@ use carbon_file_datasource::FileProgress;
 use carbon_indexer::{IndexerHandle, IndexerProgress};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
-use crate::terminal::pace::Pace;
+use crate::terminal::pace::{Download, Pace};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(100);
 /// For a log file, where a bar cannot be drawn.
@@ -56,12 +56,16 @@ impl Reading {
         }))
     }
 
-    pub(crate) fn of_indexer(handle: IndexerHandle) -> Self {
+    pub(crate) fn of_indexer(handle: IndexerHandle, mut downloads: Vec<Download>) -> Self {
         Self::Slots(Box::new(move |pace| {
-            let describe = |it: IndexerProgress| {
-                Some(pace.describe(Instant::now(), it.slot, it.chain_tip?, it.last_slot))
+            let now = Instant::now();
+            let describe = |it: IndexerProgress| match it.chain_tip {
+                Some(tip) => pace.describe(now, it.slot, tip, it.last_slot),
+                None => format!("slot {}", it.slot),
             };
-            handle.progress().and_then(describe).unwrap_or_else(|| NOT_YET.into())
+            let mut parts = Vec::from_iter(handle.progress().map(describe));
+            parts.extend(downloads.iter_mut().filter_map(|download| download.describe(now)));
+            if parts.is_empty() { NOT_YET.into() } else { parts.join("; ") }
         }))
     }
 }

@@ -1,5 +1,6 @@
 //! Tests that run the `carbon` binary.
 
+mod archives;
 mod catalogue;
 mod chain_tables;
 mod commands;
@@ -19,6 +20,7 @@ mod runs;
 mod scaffold;
 mod serving;
 mod signals;
+mod snapshots;
 mod streams;
 mod surfpool;
 mod upgrades;

@@ -1,5 +1,7 @@
 //! Account tables beside the datasets. They hold the latest state, which history cannot give.
 
+mod feed;
+mod from_validator;
 mod snapshots;
 mod staleness;
 
@@ -7,6 +9,7 @@ use std::time::Duration;
 
 use carbon_core::{
     datasource::DatasourceId,
+    error::CarbonResult,
     pipeline::{PipelineBuilder, Stage},
 };
 use carbon_idl::Decoder;
@@ -14,13 +17,16 @@ use carbon_rpc::Websocket;
 use carbon_rpc_program_subscribe_datasource::{Filters, LiveAccounts};
 use carbon_store::{AccountWriter, SqlStore};
 use carbon_table::Coverage;
+use carbon_validator_snapshot_datasource::Snapshot;
 use solana_commitment_config::CommitmentConfig;
 use solana_pubkey::Pubkey;
 use solana_rpc_client_types::config::RpcProgramAccountsConfig;
 
-use self::{snapshots::Snapshots, staleness::Staleness};
+use self::{
+    feed::Feed, from_validator::ValidatorStart, snapshots::Snapshots, staleness::Staleness,
+};
 use crate::{
-    error::{IndexError, refuse},
+    error::IndexError,
     sources::{Live, Sources},
 };
 
@@ -34,6 +40,7 @@ pub struct Accounts {
     programs: Vec<Pubkey>,
     stale: Staleness,
     snapshot_every: Option<Duration>,
+    validator_snapshot: Option<Snapshot>,
 }
 
 impl Accounts {
@@ -41,13 +48,24 @@ impl Accounts {
     pub fn new(decoder: Decoder, store: &SqlStore) -> Self {
         let programs = decoder.programs().copied().collect();
         let stale = Staleness::new(AccountWriter::new(decoder, store.writer()), store.clone());
-        Self { programs, stale, snapshot_every: None }
+        Self { programs, stale, snapshot_every: None, validator_snapshot: None }
     }
 
     /// Sets the longest time between snapshots; 10 minutes by default, or a day with Yellowstone.
     #[must_use]
     pub fn snapshot_every(self, every: Duration) -> Self {
         Self { snapshot_every: Some(every), ..self }
+    }
+
+    /// Starts from a validator's snapshot in place of the node's first one. A Yellowstone stream then
+    /// replays the writes since. With any other, those slots are named in a warning.
+    #[must_use]
+    pub fn snapshot(self, snapshot: Snapshot) -> Self {
+        Self { validator_snapshot: Some(snapshot), ..self }
+    }
+
+    pub(crate) fn has_a_snapshot(&self) -> bool {
+        self.validator_snapshot.is_some()
     }
 
     pub(crate) fn on_missed_writes(&self) -> Box<dyn Fn(u64) + Send + Sync> {
@@ -64,7 +82,6 @@ impl Accounts {
         held: &Coverage,
         follows_the_tip: bool,
     ) -> Result<(), IndexError> {
-        let Some(rpc) = sources.rpc() else { return refuse("account tables need a node") };
         let live = sources.live.as_ref().filter(|_| follows_the_tip);
         let mut builder = self.stale.accounts.add_pipes(builder).block_details(self.stale.clone());
         if let Some(Live::Websocket(websocket)) = live {
@@ -80,22 +97,32 @@ impl Accounts {
             Some(Live::Geyser(_)) => SNAPSHOT_EVERY_WITH_GEYSER,
             _ => SNAPSHOT_EVERY,
         };
-        let snapshots = Snapshots {
+        let of_the_node = sources.rpc().map(|rpc| Snapshots {
             rpc: rpc.clone(),
             programs: self.programs.clone(),
             stale: self.stale.clone(),
             every: follows_the_tip.then(|| self.snapshot_every.unwrap_or(usual)),
             has_stream: matches!(live, Some(Live::Geyser(_) | Live::Websocket(_))),
-        };
+        });
+        let of_a_validator = self.validator_snapshot.as_ref().map(|snapshot| ValidatorStart {
+            snapshot,
+            programs: &self.programs,
+            stale: &self.stale,
+            rpc: sources.rpc(),
+            live,
+        });
 
         let (mut pipeline, feeder) = builder.build_with_feeder()?;
         let handle = pipeline.handle();
         let mut progress = handle.watch();
         let snapshots = async {
+            let feed = Feed::new(feeder.into_link());
+            let take_all =
+                feed.committing_during(take_snapshots(of_a_validator, of_the_node, &feed));
             tokio::select! {
                 biased;
                 _ = progress.wait_for(|it| !matches!(it.stage, Stage::NotStarted | Stage::Running)) => Ok(()),
-                outcome = snapshots.run(feeder.into_link()) => outcome.inspect_err(|_| handle.request_shutdown()),
+                outcome = take_all => outcome.inspect_err(|_| handle.request_shutdown()),
             }
         };
         let (run, snapshots) = tokio::join!(pipeline.run(), snapshots);
@@ -119,5 +146,20 @@ impl Accounts {
             builder = builder.datasource_with_id(writes, id);
         }
         builder
+    }
+}
+
+async fn take_snapshots(
+    of_a_validator: Option<ValidatorStart<'_>>,
+    of_the_node: Option<Snapshots>,
+    feed: &Feed,
+) -> CarbonResult<()> {
+    let whole_at = match of_a_validator {
+        Some(start) => Some(start.run(feed).await?),
+        None => None,
+    };
+    match of_the_node {
+        Some(snapshots) => snapshots.keep_fresh(whole_at, feed).await,
+        None => Ok(()),
     }
 }

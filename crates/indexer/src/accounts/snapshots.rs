@@ -3,7 +3,7 @@
 
 use std::{convert::Infallible, time::Duration};
 
-use carbon_core::{datasource::DatasourceId, error::CarbonResult, pipeline::PipelineLink};
+use carbon_core::{datasource::DatasourceId, error::CarbonResult};
 use carbon_rpc::{Outbox, ProgramAccounts, Rpc};
 use carbon_store::Doubts;
 use solana_commitment_config::CommitmentConfig;
@@ -14,12 +14,9 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::staleness::Staleness;
+use super::{feed::Feed, staleness::Staleness};
 
-const POLL_EVERY: Duration = Duration::from_millis(400);
-const COMMIT_EVERY: Duration = Duration::from_secs(1);
-/// Bounds the memory that a snapshot takes.
-const ACCOUNTS_IN_A_COMMIT: usize = 10_000;
+pub(super) const POLL_EVERY: Duration = Duration::from_millis(400);
 const CHECK_DOUBTS_EVERY: Duration = Duration::from_secs(2);
 /// A failing stream must not keep the node busy with snapshots: each is followed by a rest of this
 /// many times its length.
@@ -39,34 +36,24 @@ pub(crate) struct Snapshots {
 }
 
 impl Snapshots {
-    /// Feeds the snapshots to `link`, and has what is staged committed even while no block comes.
-    pub(crate) async fn run(&self, link: PipelineLink) -> CarbonResult<()> {
-        let commit_often = async {
-            loop {
-                sleep(COMMIT_EVERY).await;
-                link.finish().await?;
-            }
-        };
-        tokio::select! {
-            outcome = self.keep_fresh(&link) => outcome,
-            failure = commit_often => failure,
-        }
-    }
-
     /// Only the first snapshot's failure ends the run. After it, the tables are merely stale.
-    async fn keep_fresh(&self, link: &PipelineLink) -> CarbonResult<()> {
+    /// It is left out if the tables are already `whole_at` some slot.
+    pub(super) async fn keep_fresh(&self, whole_at: Option<u64>, feed: &Feed) -> CarbonResult<()> {
         let doubts = self.has_stream.then(|| self.stale.accounts.doubts());
         let started = Instant::now();
-        let first_slot = self.take_all(None, link).await?;
+        let first_slot = match whole_at {
+            Some(slot) => slot,
+            None => self.take_all(None, feed).await?,
+        };
         let Some(every) = self.every else { return Ok(()) };
         let check_doubts = async {
             match doubts {
-                Some(doubts) => self.check_doubts(&doubts, link).await,
+                Some(doubts) => self.check_doubts(&doubts, feed).await,
                 None => std::future::pending().await,
             }
         };
         tokio::select! {
-            never = self.repeat(first_slot, started.elapsed(), every, link) => match never {},
+            never = self.repeat(first_slot, started.elapsed(), every, feed) => match never {},
             never = check_doubts => match never {},
         }
     }
@@ -77,7 +64,7 @@ impl Snapshots {
         mut slot: u64,
         mut took: Duration,
         every: Duration,
-        link: &PipelineLink,
+        feed: &Feed,
     ) -> Infallible {
         let mut least_rest = LEAST_REST;
         loop {
@@ -95,7 +82,7 @@ impl Snapshots {
 
             let present = self.finalized_present().await;
             let started = Instant::now();
-            match async { self.take_all(Some(present?), link).await }.await {
+            match async { self.take_all(Some(present?), feed).await }.await {
                 Ok(new_slot) => slot = new_slot,
                 Err(error) => {
                     log::warn!("a snapshot of the accounts failed: {}", error.cause_text());
@@ -121,10 +108,10 @@ impl Snapshots {
     }
 
     /// Returns the slot of the oldest.
-    async fn take_all(&self, not_before: Option<u64>, link: &PipelineLink) -> CarbonResult<u64> {
+    async fn take_all(&self, not_before: Option<u64>, feed: &Feed) -> CarbonResult<u64> {
         let mut oldest_slot = u64::MAX;
         for program in &self.programs {
-            oldest_slot = oldest_slot.min(self.take(program, not_before, link).await?);
+            oldest_slot = oldest_slot.min(self.take(program, not_before, feed).await?);
         }
         Ok(oldest_slot)
     }
@@ -133,7 +120,7 @@ impl Snapshots {
         &self,
         program: &Pubkey,
         not_before: Option<u64>,
-        link: &PipelineLink,
+        feed: &Feed,
     ) -> CarbonResult<u64> {
         let mut config = RpcProgramAccountsConfig::default();
         config.account_config.commitment = Some(CommitmentConfig::finalized());
@@ -143,29 +130,24 @@ impl Snapshots {
             let outbox = Outbox::new(DatasourceId::new_unique(), sender);
             ProgramAccounts::send_whole_or_in_pages(&self.rpc, program, &config, &outbox).await
         };
-        let feed = async {
-            let mut fed = 0_usize;
+        let send = async {
             while let Some((update, _)) = accounts.recv().await {
-                link.feed(update).await?;
-                fed += 1;
-                if fed.is_multiple_of(ACCOUNTS_IN_A_COMMIT) {
-                    link.finish().await?;
-                }
+                feed.send(update).await?;
             }
-            link.finish().await
+            feed.commit().await
         };
-        let (slot, ()) = tokio::try_join!(read, feed)?;
+        let (slot, ()) = tokio::try_join!(read, send)?;
         self.stale.accounts.snapshot_ended(program, slot);
-        link.finish().await.map(|()| slot)
+        feed.commit().await.map(|()| slot)
     }
 
-    async fn check_doubts(&self, doubts: &Doubts, link: &PipelineLink) -> Infallible {
+    async fn check_doubts(&self, doubts: &Doubts, feed: &Feed) -> Infallible {
         loop {
             sleep(CHECK_DOUBTS_EVERY).await;
             if let Some(slot) = doubts.take_overflow() {
                 self.stale.missed_up_to(slot);
             }
-            if let Err(error) = self.read_again(doubts, link).await {
+            if let Err(error) = self.read_again(doubts, feed).await {
                 log::warn!(
                     "accounts that may have left their program could not be read: {}",
                     error.cause_text()
@@ -175,7 +157,7 @@ impl Snapshots {
         }
     }
 
-    async fn read_again(&self, doubts: &Doubts, link: &PipelineLink) -> CarbonResult<()> {
+    async fn read_again(&self, doubts: &Doubts, feed: &Feed) -> CarbonResult<()> {
         if doubts.is_empty() {
             return Ok(());
         }
@@ -183,6 +165,6 @@ impl Snapshots {
         for update in self.rpc.finalized_accounts(&doubts.take_up_to(finalized), finalized).await? {
             self.stale.accounts.stage(&update);
         }
-        link.finish().await
+        feed.commit().await
     }
 }

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 #[derive(Clone)]
 pub(crate) struct Staleness {
     pub(crate) accounts: AccountWriter,
-    store: SqlStore,
+    pub(crate) store: SqlStore,
     missed: Arc<watch::Sender<Missed>>,
 }
 
@@ -46,6 +46,11 @@ impl Staleness {
             self.missed.send_modify(|missed| missed.is_unknown = false);
             self.missed_up_to(present);
         }
+    }
+
+    /// The newest slot whose writes are known to have been missed.
+    pub(crate) fn newest_missed(&self) -> Option<u64> {
+        self.missed.borrow().up_to
     }
 
     pub(crate) fn is_stale(&self, snapshot_slot: u64) -> bool {

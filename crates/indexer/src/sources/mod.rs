@@ -1,25 +1,22 @@
 //! Where an indexer's blocks come from.
 
+mod blocks;
 mod listing;
 mod live;
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use carbon_core::{
-    block::{Block, BlockRequest, BlockSource, Chain},
-    error::CarbonResult,
-};
+use carbon_archive_datasource::{Archive, ArchiveBlocks};
+use carbon_core::block::{BlockSource, Chain};
 use carbon_file_datasource::FileDatasource;
 use carbon_nats::Nats;
 use carbon_nats_datasource::NatsBlocks;
 use carbon_rpc::{AddressHistory, Rpc, RpcBlocks};
 use carbon_table::{Slots, coverage::Proof};
 use solana_commitment_config::CommitmentConfig;
-use tokio::sync::mpsc::Sender;
 
-use self::listing::Listing;
 pub use self::live::Live;
+use self::{blocks::Blocks, listing::Listing};
 use crate::{
     error::{IndexError, refuse},
     wanted::WantedDataset,
@@ -31,6 +28,8 @@ const DEFAULT_CONCURRENCY: usize = 8;
 #[derive(Clone)]
 pub struct Sources {
     history: History,
+    /// Read before the node.
+    archive: Option<Archive>,
     pub(crate) live: Option<Live>,
     pub(crate) commitment: CommitmentConfig,
     concurrency: usize,
@@ -39,9 +38,11 @@ pub struct Sources {
 #[derive(Clone)]
 enum History {
     Node(Rpc, Method),
+    Archived(Archive),
     Published(Box<Nats>),
     Files(FileDatasource),
     Own(Arc<dyn Fn(Slots) -> Blocks + Send + Sync>),
+    Nothing,
 }
 
 /// How a node is read.
@@ -62,10 +63,6 @@ pub(crate) struct Order<'a> {
     pub(crate) on_missed_writes: Option<Box<dyn Fn(u64) + Send + Sync>>,
 }
 
-/// Any source of blocks, as a datasource.
-#[derive(Clone)]
-pub(crate) struct Blocks(Arc<dyn BlockSource>);
-
 impl Sources {
     /// A node's finalized blocks, whole, and proven complete by their parents' hashes.
     pub fn node(rpc: Rpc) -> Self {
@@ -82,6 +79,17 @@ impl Sources {
     /// and the listing is taken on trust.
     pub fn by_address(rpc: Rpc) -> Self {
         Self::of(History::Node(rpc, Method::Addresses))
+    }
+
+    /// Old Faithful's files, with no node. Of single files, all blocks are read by default. Epochs need
+    /// a first slot, and fail at the first that the archive lacks.
+    pub fn archived(archive: Archive) -> Self {
+        Self::of(History::Archived(archive))
+    }
+
+    /// No blocks, for a run that only fills account tables from a validator's snapshot.
+    pub fn none() -> Self {
+        Self::of(History::Nothing)
     }
 
     /// The blocks that `carbon publish` writes to NATS, from the oldest by default.
@@ -102,6 +110,12 @@ impl Sources {
         Self::of(History::Own(Arc::new(move |slots| Blocks::new(source(slots)))))
     }
 
+    /// Reads from `archive` whatever it has, and asks the [node](Self::node) only for the rest.
+    #[must_use]
+    pub fn archive(self, archive: Archive) -> Self {
+        Self { archive: Some(archive), ..self }
+    }
+
     /// Follows the tip by `stream`, and goes back to the node whenever that falls short.
     #[must_use]
     pub fn live(self, stream: impl Into<Live>) -> Self {
@@ -114,7 +128,8 @@ impl Sources {
         Self { commitment: CommitmentConfig::confirmed(), ..self }
     }
 
-    /// Sets how many of a node's blocks or transactions are in flight; 8 by default.
+    /// Sets how many of a node's blocks or transactions, or of an archive's ranges, are in flight;
+    /// 8 by default.
     #[must_use]
     pub fn concurrency(self, concurrency: usize) -> Self {
         Self { concurrency, ..self }
@@ -122,7 +137,7 @@ impl Sources {
 
     fn of(history: History) -> Self {
         let commitment = CommitmentConfig::finalized();
-        Self { history, live: None, commitment, concurrency: DEFAULT_CONCURRENCY }
+        Self { history, archive: None, live: None, commitment, concurrency: DEFAULT_CONCURRENCY }
     }
 
     pub(crate) fn check(&self, datasets: &[WantedDataset]) -> Result<(), IndexError> {
@@ -138,7 +153,22 @@ impl Sources {
         if self.live.is_some() && self.rpc().is_none() {
             return refuse("a live stream needs a node beside it");
         }
+        if self.archive.is_some() && !matches!(self.history, History::Node(_, Method::LinkedBlocks))
+        {
+            return refuse(
+                "an archive goes beside a node's whole blocks, so it takes neither --by-address nor --trust-node",
+            );
+        }
         Ok(())
+    }
+
+    pub(crate) fn has_blocks(&self) -> bool {
+        !matches!(self.history, History::Nothing)
+    }
+
+    /// The archive, if there is nothing else.
+    pub(crate) fn lone_archive(&self) -> Option<&Archive> {
+        if let History::Archived(archive) = &self.history { Some(archive) } else { None }
     }
 
     pub(crate) fn lists_by_address(&self) -> bool {
@@ -152,9 +182,11 @@ impl Sources {
     /// What the history's blocks prove.
     pub(crate) fn proof(&self) -> Proof {
         match &self.history {
-            History::Node(_, Method::LinkedBlocks) | History::Published(_) => Proof::Proven,
+            History::Node(_, Method::LinkedBlocks)
+            | History::Archived(_)
+            | History::Published(_) => Proof::Proven,
             History::Node(..) => Proof::Trusted,
-            History::Files(_) => Proof::Unlinked,
+            History::Files(_) | History::Nothing => Proof::Unlinked,
             History::Own(source) => match source(Slots::ALL).chain() {
                 Chain::Unlinked => Proof::Unlinked,
                 Chain::Vouched(_) => Proof::Trusted,
@@ -178,6 +210,9 @@ impl Sources {
         Ok(match &self.history {
             History::Node(_, Method::Addresses) => Some(0),
             History::Node(rpc, _) => Some(rpc.slot(self.commitment).await?),
+            History::Archived(_) => {
+                return refuse("an archive has no tip to start at; give --from-slot");
+            }
             _ => None,
         })
     }
@@ -191,7 +226,16 @@ impl Sources {
                 let history = history.from_slot(slots.first).to_slot(slots.last);
                 Blocks::new(history.concurrency(self.concurrency))
             }
-            History::Node(rpc, method) => self.blocks_of(rpc, *method, order),
+            History::Node(rpc, method) => {
+                let of_the_node = self.blocks_of(rpc, *method, order);
+                match &self.archive {
+                    Some(archive) => {
+                        Blocks::new(self.archived_blocks(archive, slots).or_else(of_the_node))
+                    }
+                    None => of_the_node,
+                }
+            }
+            History::Archived(archive) => Blocks::new(self.archived_blocks(archive, slots)),
             History::Published(servers) => {
                 let mut blocks = NatsBlocks::new(Nats::clone(servers)).to_slot(slots.last);
                 if order.has_first_slot {
@@ -204,7 +248,16 @@ impl Sources {
             }
             History::Files(files) => Blocks::new(files.clone().slots(slots.into())),
             History::Own(source) => source(slots),
+            History::Nothing => return refuse("there is no source of blocks"),
         })
+    }
+
+    fn archived_blocks(&self, archive: &Archive, slots: Slots) -> ArchiveBlocks {
+        ArchiveBlocks::new(archive.clone())
+            .from_slot(slots.first)
+            .to_slot(slots.last)
+            .concurrency(self.concurrency)
+            .without_rewards()
     }
 
     fn blocks_of(&self, rpc: &Rpc, method: Method, order: Order) -> Blocks {
@@ -227,28 +280,3 @@ impl Sources {
         }
     }
 }
-
-impl Blocks {
-    fn new(source: impl BlockSource + 'static) -> Self {
-        Self(Arc::new(source))
-    }
-}
-
-#[async_trait]
-impl BlockSource for Blocks {
-    async fn stream(&self, request: BlockRequest, sender: Sender<Block>) -> CarbonResult<()> {
-        self.0.stream(request, sender).await
-    }
-
-    fn chain(&self) -> Chain {
-        self.0.chain()
-    }
-}
-
-carbon_core::datasource_of_blocks!(
-    Blocks,
-    Transaction,
-    BlockDetails,
-    AccountUpdate,
-    AccountDeletion
-);

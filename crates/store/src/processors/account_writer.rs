@@ -88,6 +88,12 @@ impl AccountWriter {
         self.writer.stage_accounts(slot, AccountChange::SnapshotEnded(program.to_string()));
     }
 
+    /// Says that the tables of `program` are whole as of `slot`. Call it once every write between their
+    /// last snapshot and that slot has been staged.
+    pub fn writes_replayed(&self, program: &Pubkey, slot: u64) {
+        self.writer.stage_accounts(slot, AccountChange::WritesReplayed(program.to_string()));
+    }
+
     fn stage_state(
         &self,
         pubkey: Pubkey,

@@ -8,6 +8,7 @@ mod redecode;
 mod shards;
 
 use std::{
+    collections::BTreeMap,
     fmt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
@@ -20,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     commit::{
+        accounts::freshness,
         session::{Commit, Session},
         writer::Writer,
     },
@@ -113,6 +115,15 @@ impl SqlStore {
     pub async fn coverage(&self) -> CarbonResult<carbon_table::Coverage> {
         let read = |db: &mut dyn Db| coverage::read(db, format::FORMAT_VERSION);
         self.in_session(move |session, _| db::read(&mut *session.db, read)).await
+    }
+
+    /// By program, the slot of the last snapshot of its accounts. The store must be open.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the database does.
+    pub async fn snapshot_slots(&self) -> CarbonResult<BTreeMap<String, u64>> {
+        self.in_session(|session, _| db::read(&mut *session.db, freshness::snapshots)).await
     }
 
     /// A random name that tells this database from every other. The store must be open.

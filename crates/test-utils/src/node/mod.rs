@@ -3,7 +3,7 @@
 mod answers;
 mod faults;
 #[cfg(feature = "grpc")]
-mod grpc;
+pub(crate) mod grpc;
 mod handshake;
 mod helius;
 mod http;

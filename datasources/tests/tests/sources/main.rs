@@ -1,5 +1,6 @@
 //! Every datasource, against the mock node.
 
+mod archive;
 mod blocks;
 mod contract;
 mod follow;
@@ -10,7 +11,9 @@ mod misleading_nodes;
 mod misleading_streams;
 mod nats;
 mod providers;
+mod real_archives;
 mod real_streams;
+mod snapshots;
 mod subscriptions;
 mod transport;
 

@@ -11,9 +11,10 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
+pub use self::open::OpenSource;
 use self::{
     choice::{Action, Choice, Event, History},
-    open::{OpenSource, next_of},
+    open::next_of,
 };
 use crate::{
     block::{Block, BlockRequest, BlockSource, Chain},

@@ -9,20 +9,25 @@ use crate::{
 };
 
 /// The source makes progress only while [`next`](Self::next) is awaited. Dropping this closes it.
-pub(super) struct OpenSource<'a> {
+pub struct OpenSource<'a> {
     stream: Option<BoxFuture<'a, CarbonResult<()>>>,
     outcome: CarbonResult<()>,
     blocks: Receiver<Block>,
 }
 
 impl<'a> OpenSource<'a> {
-    pub(super) fn new(source: &'a dyn BlockSource, request: BlockRequest) -> Self {
+    /// Asks `source` for `request`.
+    pub fn new(source: &'a dyn BlockSource, request: BlockRequest) -> Self {
         let (sender, blocks) = mpsc::channel(1);
         Self { stream: Some(source.stream(request, sender)), outcome: Ok(()), blocks }
     }
 
     /// The next block, or how the source ended once they are all taken. Safe to cancel.
-    pub(super) async fn next(&mut self) -> CarbonResult<Option<Block>> {
+    ///
+    /// # Errors
+    ///
+    /// Fails if the source has.
+    pub async fn next(&mut self) -> CarbonResult<Option<Block>> {
         if let Some(stream) = &mut self.stream {
             self.outcome = tokio::select! {
                 biased;

@@ -154,8 +154,7 @@ pub fn create_tx_meta(
     })
 }
 
-/// A whole transaction. An error that a newer node has added is read as `SanitizeFailure`, and a
-/// new kind of reward as none, so that neither stops a stream.
+/// A whole transaction, with its meta as [`lenient_tx_meta`] reads it.
 ///
 /// # Errors
 ///
@@ -164,7 +163,28 @@ pub fn transaction_update(
     info: proto::SubscribeUpdateTransactionInfo,
     slot: u64,
 ) -> ConversionResult<TransactionUpdate> {
-    let mut meta = need("meta", info.meta)?;
+    Ok(TransactionUpdate {
+        signature: sized::<64, _>("signature", &info.signature)?,
+        transaction: create_tx_versioned(need("transaction", info.transaction)?)?,
+        meta: lenient_tx_meta(need("meta", info.meta)?, slot)?,
+        is_vote: info.is_vote,
+        slot,
+        index: Some(info.index),
+        block_time: None,
+        block_hash: None,
+    })
+}
+
+/// The meta of a transaction in `slot`. An error that a newer node has added is read as
+/// `SanitizeFailure`, and a new kind of reward as none, so that neither stops a source.
+///
+/// # Errors
+///
+/// Fails on a value that does not fit.
+pub fn lenient_tx_meta(
+    mut meta: proto::TransactionStatusMeta,
+    slot: u64,
+) -> ConversionResult<TransactionStatusMeta> {
     meta.rewards.iter_mut().for_each(forget_unknown_type);
     let error = meta.err.take().map(|it| {
         wincode::deserialize(&it.err).unwrap_or_else(|_| {
@@ -177,16 +197,17 @@ pub fn transaction_update(
             TransactionError::SanitizeFailure
         })
     });
-    Ok(TransactionUpdate {
-        signature: sized::<64, _>("signature", &info.signature)?,
-        transaction: create_tx_versioned(need("transaction", info.transaction)?)?,
-        meta: TransactionStatusMeta { status: error.map_or(Ok(()), Err), ..create_tx_meta(meta)? },
-        is_vote: info.is_vote,
-        slot,
-        index: Some(info.index),
-        block_time: None,
-        block_hash: None,
-    })
+    Ok(TransactionStatusMeta { status: error.map_or(Ok(()), Err), ..create_tx_meta(meta)? })
+}
+
+/// A block's rewards. A new kind is read as none.
+///
+/// # Errors
+///
+/// Fails on a malformed commission.
+pub fn lenient_rewards(mut rewards: Vec<proto::Reward>) -> ConversionResult<Vec<Reward>> {
+    rewards.iter_mut().for_each(forget_unknown_type);
+    each(rewards, reward)
 }
 
 /// An account's write.
@@ -226,15 +247,11 @@ pub fn account_update(
 /// Fails on a malformed hash or reward.
 pub fn block_details(meta: proto::SubscribeUpdateBlockMeta) -> ConversionResult<BlockDetails> {
     let partitions = meta.rewards.as_ref().and_then(|it| it.num_partitions);
-    let lenient = |mut it| {
-        forget_unknown_type(&mut it);
-        reward(it)
-    };
     Ok(BlockDetails {
         slot: meta.slot,
         block_hash: parsed("blockhash", meta.blockhash)?,
         previous_block_hash: parsed("parent_blockhash", meta.parent_blockhash)?,
-        rewards: meta.rewards.map(|it| each(it.rewards, lenient)).transpose()?,
+        rewards: meta.rewards.map(|it| lenient_rewards(it.rewards)).transpose()?,
         num_reward_partitions: partitions.map(|it| it.num_partitions),
         block_time: meta.block_time.map(|it| it.timestamp),
         block_height: meta.block_height.map(|it| it.block_height),

@@ -31,6 +31,8 @@ pub(crate) enum AccountChange {
     Touches(Touches),
     /// Every account that this program had at the slot has been written.
     SnapshotEnded(String),
+    /// So has every write from its last snapshot up to the slot.
+    WritesReplayed(String),
 }
 
 /// What one session remembers between its commits.
@@ -67,11 +69,13 @@ impl AccountMemory {
         let mut transactions = Vec::new();
         let mut writes = Vec::new();
         let mut snapshots = Vec::new();
+        let mut replays = Vec::new();
         for (slot, change) in changes {
             match change {
                 AccountChange::Touches(touches) => transactions.push((slot, touches)),
                 AccountChange::Write(write) => writes.push(write),
                 AccountChange::SnapshotEnded(program) => snapshots.push((slot, program)),
+                AccountChange::WritesReplayed(program) => replays.push((slot, program)),
             }
         }
         let closes = order::closes(&transactions);
@@ -94,6 +98,12 @@ impl AccountMemory {
             accounts.db.allow_long_statements()?;
             accounts.reconcile(program, slot)?;
             accounts.forget_closed(&settings.programs, undo)?;
+        }
+        for (slot, program) in replays {
+            // After a fork, the replay may lack writes that gave way to undone ones.
+            if self.spoiled_up_to.is_none() {
+                freshness::snapshot_taken(accounts.db, program, slot)?;
+            }
         }
         Ok(written.tally)
     }

@@ -72,7 +72,7 @@ fn message(message: &VersionedMessage) -> proto::Message {
     }
 }
 
-fn meta(meta: &TransactionStatusMeta) -> proto::TransactionStatusMeta {
+pub(crate) fn meta(meta: &TransactionStatusMeta) -> proto::TransactionStatusMeta {
     let groups = meta.inner_instructions.iter().flatten().map(|group| {
         let instructions = group.instructions.iter().map(|it| proto::InnerInstruction {
             program_id_index: it.instruction.program_id_index.into(),

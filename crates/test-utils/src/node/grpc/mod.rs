@@ -1,6 +1,6 @@
 //! The gRPC services, on the node's one port.
 
-mod encode;
+pub(crate) mod encode;
 mod filters;
 mod geyser;
 mod shreds;
