@@ -8,12 +8,16 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use carbon_core::datasource::TransactionUpdate;
+use solana_signature::Signature;
 use yellowstone_grpc_proto::geyser::{
     SubscribeUpdateAccountInfo as Write, SubscribeUpdateBlockMeta as Header,
-    SubscribeUpdateTransactionInfo as Transaction,
 };
 
 use crate::session::Start;
+
+/// Boxed, as an update holds it.
+type Transaction = Box<TransactionUpdate>;
 
 /// A server sends one slot at a time, so more than a few means that it sends no headers.
 const MAX_OPEN_SLOTS: usize = 64;
@@ -47,14 +51,14 @@ struct OpenSlot {
     is_sealed: bool,
     /// In order of arrival.
     transactions: Vec<Transaction>,
-    signatures: HashSet<Vec<u8>>,
+    signatures: HashSet<Signature>,
     /// The last write of each account.
     writes: BTreeMap<Vec<u8>, Write>,
 }
 
 enum Finished {
     Sent {
-        signatures: HashSet<Vec<u8>>,
+        signatures: HashSet<Signature>,
         write_versions: HashMap<Vec<u8>, u64>,
     },
     /// It may have been partial. Its child shows the gap, and a replay may bring it again.
@@ -92,11 +96,8 @@ impl Assembler {
         self.connection = Connection { start: Some(start), ..Connection::default() };
     }
 
-    pub(crate) fn transaction(
-        &mut self,
-        slot: u64,
-        transaction: Transaction,
-    ) -> Result<(), TooLate> {
+    pub(crate) fn transaction(&mut self, transaction: Transaction) -> Result<(), TooLate> {
+        let slot = transaction.slot;
         self.note_slot(slot);
         if let Some(Finished::Sent { signatures, .. }) = self.finished.get(&slot)
             && !signatures.contains(&transaction.signature)
@@ -104,7 +105,7 @@ impl Assembler {
             return Err(TooLate);
         }
         if let Some(open) = self.open_slot(slot)
-            && open.signatures.insert(transaction.signature.clone())
+            && open.signatures.insert(transaction.signature)
         {
             open.transactions.push(transaction);
         }
@@ -225,6 +226,19 @@ impl Assembler {
 mod tests {
     use super::*;
 
+    fn transaction(slot: u64, digit: u8) -> Transaction {
+        Box::new(TransactionUpdate {
+            signature: [digit; 64].into(),
+            transaction: Default::default(),
+            meta: Default::default(),
+            is_vote: false,
+            slot,
+            index: None,
+            block_time: None,
+            block_hash: None,
+        })
+    }
+
     /// Each word is a letter, a slot, and for some a digit after a dot: `t5.1` is transaction 1 of
     /// slot 5, `w5.2` a write of version 2, `h5` a header, `s5` a seal, and `p0` a pause. `r5`
     /// connects with a replay while the server's tip is 5, and `c0` connects at the tip.
@@ -241,10 +255,8 @@ mod tests {
             let digit: u8 = digit.parse().unwrap();
             match kind {
                 "t" => {
-                    let transaction = Transaction { signature: vec![digit], ..Default::default() };
-                    sent.extend(
-                        assembler.transaction(slot, transaction).err().map(|_| "late".into()),
-                    );
+                    let taken = assembler.transaction(transaction(slot, digit));
+                    sent.extend(taken.err().map(|_| "late".into()));
                 }
                 "w" => assembler
                     .write(slot, Write { write_version: digit.into(), ..Default::default() }),
@@ -255,7 +267,8 @@ mod tests {
                 _ => assembler.connected(Start::Tip),
             }
             while let Some(whole) = assembler.take_whole() {
-                let transactions = whole.transactions.iter().map(|it| it.signature[0].to_string());
+                let transactions =
+                    whole.transactions.iter().map(|it| it.signature.as_array()[0].to_string());
                 let writes = whole.writes.iter().map(|it| format!("w{}", it.write.write_version));
                 sent.push(format!(
                     "{}:{}",

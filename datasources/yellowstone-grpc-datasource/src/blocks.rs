@@ -5,12 +5,10 @@ use std::{convert::Infallible, time::Duration};
 use async_trait::async_trait;
 use carbon_core::{
     block::{Block, BlockId, BlockRequest, BlockSource, Chain, Lineage},
-    datasource::Update,
+    datasource::{TransactionUpdate, Update},
     error::{CarbonResult, Error},
     interest::{Interest, Wanted},
-    transformers::yellowstone::{
-        ConversionError, ConversionResult, account_update, block_details, transaction_update,
-    },
+    transformers::yellowstone::{ConversionError, ConversionResult, account_update, block_details},
 };
 use tokio::sync::mpsc::Sender;
 use yellowstone_grpc_proto::geyser::{
@@ -165,7 +163,8 @@ impl Reader<'_> {
                     let finalized = self.session.finalized_slot().await.unwrap_or(0);
                     self.finalized_slot = self.finalized_slot.max(finalized);
                 }
-                Message::Update(update) => self.take(*update)?,
+                Message::Transaction(update) => self.take_transaction(update)?,
+                Message::Update(update) => self.take(*update),
                 Message::Paused => self.assembler.paused(),
             }
             while let Some(whole) = self.assembler.take_whole() {
@@ -181,18 +180,18 @@ impl Reader<'_> {
         }
     }
 
-    fn take(&mut self, update: UpdateOneof) -> CarbonResult<()> {
+    fn take_transaction(&mut self, update: Box<TransactionUpdate>) -> CarbonResult<()> {
+        let slot = update.slot;
+        self.assembler.transaction(update).map_err(|TooLate| {
+            self.session.failure(&format!(
+                "a transaction of slot {slot} came after the server had moved on, so that block \
+                 was delivered without it; index it again from a node"
+            ))
+        })
+    }
+
+    fn take(&mut self, update: UpdateOneof) {
         match update {
-            UpdateOneof::Transaction(it) => {
-                let slot = it.slot;
-                let taken = self.assembler.transaction(slot, it.transaction.unwrap_or_default());
-                taken.map_err(|TooLate| {
-                    self.session.failure(&format!(
-                        "a transaction of slot {slot} came after the server had moved on, so that \
-                         block was delivered without it; index it again from a node"
-                    ))
-                })?;
-            }
             UpdateOneof::Account(it) => {
                 self.assembler.write(it.slot, it.account.unwrap_or_default())
             }
@@ -210,7 +209,6 @@ impl Reader<'_> {
             UpdateOneof::Block(seal) => self.assembler.seal(seal.slot),
             _ => {}
         }
-        Ok(())
     }
 
     fn convert(&mut self, whole: WholeSlot) -> ConversionResult<Block> {
@@ -237,12 +235,11 @@ impl Reader<'_> {
         }
         let block_time = details.block_time;
         let mut updates = vec![Update::BlockDetails(details)];
-        for info in transactions {
-            let mut update = transaction_update(info, slot)?;
+        for mut update in transactions {
             update.index = update.index.filter(|_| self.believes_indexes);
             update.block_time = block_time;
             update.block_hash = Some(hash);
-            updates.push(Update::Transaction(update.into()));
+            updates.push(Update::Transaction(update));
         }
         for SlotWrite { slot, write } in writes {
             updates.push(account_update(write, slot)?.into_update());

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use carbon_source::{Backoff, Break, Reconnect, Reconnector, SourceError};
-use yellowstone_grpc_client::{GeyserGrpcBuilderError, GeyserGrpcClient};
+use carbon_source::{Backoff, Break, Reconnect, Reconnector, SourceError, innermost_cause};
+use yellowstone_grpc_client::GeyserGrpcClient;
 
-use crate::YellowstoneGrpcClientConfig;
+use crate::{YellowstoneGrpcClientConfig, connection::Client};
 
 /// A Yellowstone gRPC endpoint. It has no `Debug`, since it holds a token.
 #[derive(Clone)]
@@ -60,15 +60,14 @@ impl Geyser {
         )
     }
 
-    pub(crate) async fn connect(&self) -> Result<GeyserGrpcClient, Break> {
+    pub(crate) async fn connect(&self) -> Result<Client, Break> {
         let builder = GeyserGrpcClient::build_from_shared(self.url.clone())
             .and_then(|builder| builder.x_token(self.token.as_deref().map(str::trim)))
             .and_then(|builder| self.config.geyser_config_builder(builder));
-        let cause = |error: GeyserGrpcBuilderError| carbon_source::innermost_cause(&error);
-        let mut builder = builder.map_err(|error| Break::Refused(cause(error)))?;
+        let mut builder = builder.map_err(|error| Break::Refused(innermost_cause(&error)))?;
         if let Some(token) = &mut builder.x_token {
             token.set_sensitive(true);
         }
-        builder.connect().await.map_err(|error| Break::Unreachable(cause(error)))
+        Client::connect(builder).await.map_err(|error| Break::Unreachable(innermost_cause(&error)))
     }
 }

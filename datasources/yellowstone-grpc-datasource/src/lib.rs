@@ -8,6 +8,7 @@ mod assembler;
 mod blocks;
 mod client;
 mod config;
+mod connection;
 mod demands;
 mod endpoint;
 mod session;

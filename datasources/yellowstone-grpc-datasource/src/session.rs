@@ -1,30 +1,26 @@
 //! One subscription, across as many connections as it takes.
 
-use std::time::Duration;
+use std::{fmt::Display, time::Duration};
 
 use carbon_core::{
+    datasource::TransactionUpdate,
     error::{CarbonResult, Error},
-    transformers::yellowstone::ConversionError,
 };
 use carbon_source::{Break, Reconnector};
-use futures::{FutureExt, SinkExt, StreamExt};
+use futures::FutureExt;
 use tonic::{Code, Status};
-use yellowstone_grpc_client::{
-    GeyserGrpcClient, GeyserGrpcClientError, GeyserStream, SubscribeRequestSink,
-};
 use yellowstone_grpc_proto::geyser::{
-    CommitmentLevel, SubscribeRequest, SubscribeRequestPing, subscribe_update::UpdateOneof,
+    CommitmentLevel, SubscribeRequest, subscribe_update::UpdateOneof,
 };
 
 use crate::{
     Geyser,
+    connection::{Client, Received, Subscription},
     demands::{Demands, Replay, Stage},
 };
 
 /// The name of the filters that are added to the user's.
 pub(crate) const OWN_FILTER: &str = "carbon";
-/// For the calls beside the stream, which it can do without.
-const QUESTION_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(crate) struct Session<'a> {
     endpoint: &'a Geyser,
@@ -38,13 +34,14 @@ pub(crate) struct Session<'a> {
 }
 
 struct Connection {
-    client: GeyserGrpcClient,
-    requests: SubscribeRequestSink,
-    updates: GeyserStream,
+    client: Client,
+    subscription: Subscription,
 }
 
 pub(crate) enum Message {
     Connected(Start),
+    Transaction(Box<TransactionUpdate>),
+    /// Of any other kind.
     Update(Box<UpdateOneof>),
     /// Nothing came for as long as the caller said.
     Paused,
@@ -71,6 +68,8 @@ impl Start {
 enum Interruption {
     Status(Status),
     Other(Break),
+    /// A new connection would not help.
+    Fatal(Error),
 }
 
 impl From<Break> for Interruption {
@@ -113,6 +112,7 @@ impl<'a> Session<'a> {
                 Ok(message) => return Ok(message),
                 Err(Interruption::Status(status)) => self.judge(&status),
                 Err(Interruption::Other(cause)) => cause,
+                Err(Interruption::Fatal(error)) => return Err(error),
             };
             self.connection = None;
             self.reconnector.broke(cause).await?;
@@ -121,10 +121,10 @@ impl<'a> Session<'a> {
 
     /// The server's finalized slot, if it will say.
     pub(crate) async fn finalized_slot(&mut self) -> Option<u64> {
-        slot_at(&mut self.connection.as_mut()?.client, CommitmentLevel::Finalized).await
+        self.connection.as_mut()?.client.slot_at(CommitmentLevel::Finalized).await
     }
 
-    pub(crate) fn malformed(&self, slot: u64, error: &ConversionError) -> Error {
+    pub(crate) fn malformed(&self, slot: u64, error: &impl Display) -> Error {
         self.failure(&format!("a malformed update of slot {slot}: {error}"))
     }
 
@@ -134,44 +134,45 @@ impl<'a> Session<'a> {
 
     async fn read(&mut self, pause: Option<Duration>) -> Result<Message, Interruption> {
         let Some(connection) = &mut self.connection else { return Ok(Message::Paused) };
-        let next = self.reconnector.patiently(connection.next().map(Ok));
+        let next = self.reconnector.patiently(connection.subscription.next().map(Ok));
         let update = match pause {
             Some(pause) => tokio::time::timeout(pause, next).await.ok(),
             None => Some(next.await),
         };
         let Some(update) = update else { return Ok(Message::Paused) };
-        let update = update??;
+        let closed = || Break::Passing("the server ended the stream".into());
+        let received = update?.map_err(Interruption::Status)?.ok_or_else(closed)?;
         self.stage = Stage::Flowing;
         self.demands.were_met();
-        Ok(Message::Update(update))
+        match received {
+            Received::Transaction(update) => Ok(Message::Transaction(update)),
+            Received::Other(update) => Ok(Message::Update(update)),
+            Received::Malformed { slot, error } => {
+                Err(Interruption::Fatal(self.malformed(slot, &error)))
+            }
+        }
     }
 
     async fn connect(&mut self, owed_from: Option<u64>) -> Result<Message, Interruption> {
         let mut client = self.reconnector.patiently(self.endpoint.connect()).await?;
         self.request.from_slot = match self.demands.replay {
             Replay::Whole => owed_from,
-            Replay::Oldest => {
-                answer(client.subscribe_replay_info()).await.and_then(|it| it.first_available)
-            }
+            Replay::Oldest => client.oldest_slot().await,
             Replay::Nothing => None,
         };
         let mut start = Start::Tip;
         self.stage = Stage::AskedForTheTip;
         if let Some(from_slot) = self.request.from_slot {
-            let tip = slot_at(&mut client, self.request.commitment()).await;
+            let tip = client.slot_at(self.request.commitment()).await;
             start = Start::Replay { whole_up_to: tip.unwrap_or(from_slot) };
             self.stage = Stage::AskedForAReplay;
         }
-        let subscribe = client.subscribe_with_request(Some(self.request.clone())).map(Ok);
-        match self.reconnector.patiently(subscribe).await? {
-            Ok((requests, updates)) => {
-                self.reconnector.connected();
-                self.connection = Some(Connection { client, requests, updates });
-                Ok(Message::Connected(start))
-            }
-            Err(GeyserGrpcClientError::TonicStatus(status)) => Err(Interruption::Status(status)),
-            Err(other) => Err(Break::Unreachable(carbon_source::innermost_cause(&other)).into()),
-        }
+        let subscribe = client.subscribe(self.request.clone()).map(Ok);
+        let subscribed = self.reconnector.patiently(subscribe).await?;
+        let subscription = subscribed.map_err(Interruption::Status)?;
+        self.reconnector.connected();
+        self.connection = Some(Connection { client, subscription });
+        Ok(Message::Connected(start))
     }
 
     fn judge(&mut self, status: &Status) -> Break {
@@ -182,43 +183,5 @@ impl<'a> Session<'a> {
         }
         self.request_was_refused = status.code() == Code::InvalidArgument;
         cause
-    }
-}
-
-async fn slot_at(client: &mut GeyserGrpcClient, commitment: CommitmentLevel) -> Option<u64> {
-    answer(client.get_slot(Some(commitment))).await.map(|it| it.slot)
-}
-
-async fn answer<T, E>(question: impl Future<Output = Result<T, E>>) -> Option<T> {
-    tokio::time::timeout(QUESTION_TIMEOUT, question).await.ok()?.ok()
-}
-
-impl Connection {
-    /// The next update that is not a ping or its answer.
-    async fn next(&mut self) -> Result<Box<UpdateOneof>, Interruption> {
-        loop {
-            let closed =
-                || Interruption::Other(Break::Passing("the server ended the stream".into()));
-            match self
-                .updates
-                .next()
-                .await
-                .ok_or_else(closed)?
-                .map_err(Interruption::Status)?
-                .update_oneof
-            {
-                Some(UpdateOneof::Ping(_)) => {
-                    // A request that has a ping leaves the filters as they are.
-                    let answer = SubscribeRequest {
-                        ping: Some(SubscribeRequestPing { id: 1 }),
-                        ..Default::default()
-                    };
-                    // If this fails, the stream is about to say why.
-                    let _ = self.requests.send(answer).await;
-                }
-                Some(UpdateOneof::Pong(_)) | None => {}
-                Some(update) => return Ok(update.into()),
-            }
-        }
     }
 }

@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use yellowstone_grpc_proto::geyser::{
     CommitmentLevel, SubscribeRequest, SubscribeRequestFilterAccounts,
     SubscribeRequestFilterTransactions, SubscribeUpdateAccountInfo, SubscribeUpdateBlock,
-    SubscribeUpdateTransactionInfo, subscribe_update::UpdateOneof,
+    subscribe_update::UpdateOneof,
 };
 
 use crate::{
@@ -218,13 +218,11 @@ impl Reader<'_> {
                 self.write_versions.clear();
                 return Ok(());
             }
+            Message::Transaction(update) => return self.transaction(update).await,
             Message::Update(update) => *update,
             Message::Paused => return Ok(()),
         };
         match update {
-            UpdateOneof::Transaction(it) => {
-                self.transaction(it.transaction.unwrap_or_default(), it.slot, |_| {}).await
-            }
             UpdateOneof::Account(it) => self.account(it.account.unwrap_or_default(), it.slot).await,
             UpdateOneof::Block(block) => self.block(block).await,
             UpdateOneof::BlockMeta(header) => self.header(header.slot, header.parent_slot),
@@ -251,19 +249,11 @@ impl Reader<'_> {
         true
     }
 
-    async fn transaction(
-        &mut self,
-        info: SubscribeUpdateTransactionInfo,
-        slot: u64,
-        finish: impl FnOnce(&mut TransactionUpdate),
-    ) -> CarbonResult<()> {
-        if !self.is_new(slot, &info.signature) {
+    async fn transaction(&mut self, update: Box<TransactionUpdate>) -> CarbonResult<()> {
+        if !self.is_new(update.slot, update.signature) {
             return Ok(());
         }
-        let mut update =
-            transaction_update(info, slot).map_err(|error| self.session.malformed(slot, &error))?;
-        finish(&mut update);
-        self.outbox.send(Update::Transaction(update.into())).await
+        self.outbox.send(Update::Transaction(update)).await
     }
 
     async fn account(&mut self, info: SubscribeUpdateAccountInfo, slot: u64) -> CarbonResult<()> {
@@ -296,13 +286,14 @@ impl Reader<'_> {
     }
 
     async fn block(&mut self, block: SubscribeUpdateBlock) -> CarbonResult<()> {
-        let place = (block.block_time.map(|it| it.timestamp), block.blockhash.parse().ok());
+        let block_hash = block.blockhash.parse().ok();
         for info in block.transactions {
-            if self.source.keeps_failed_of_blocks
-                || info.meta.as_ref().is_none_or(|meta| meta.err.is_none())
-            {
-                self.transaction(info, block.slot, |it| (it.block_time, it.block_hash) = place)
-                    .await?;
+            let mut update = transaction_update(info, block.slot)
+                .map_err(|error| self.session.malformed(block.slot, &error))?;
+            update.block_time = block.block_time.map(|it| it.timestamp);
+            update.block_hash = block_hash;
+            if self.source.keeps_failed_of_blocks || update.meta.status.is_ok() {
+                self.transaction(update.into()).await?;
             }
         }
         for info in block.accounts {

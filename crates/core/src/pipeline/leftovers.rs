@@ -9,7 +9,7 @@ use std::{
     sync::{Arc, mpsc},
 };
 
-use crate::transaction::TransactionMetadata;
+use crate::transaction::{TransactionMetadata, spare_strings};
 
 /// What a source that has gone quiet may leave unfreed.
 const CAPACITY: usize = 512;
@@ -19,16 +19,18 @@ pub(super) struct Leftovers(mpsc::SyncSender<Arc<TransactionMetadata>>);
 impl Leftovers {
     /// The future is `source`, which now frees the leftovers whenever it wakes.
     pub(super) fn of<F: Future>(source: F) -> (Self, impl Future<Output = F::Output>) {
-        let (sender, leftovers) = mpsc::sync_channel(CAPACITY);
+        let (sender, leftovers) = mpsc::sync_channel::<Arc<TransactionMetadata>>(CAPACITY);
         let tidy = async move {
             let mut source = pin!(source);
             poll_fn(move |context| {
-                leftovers.try_iter().take(CAPACITY).for_each(drop);
+                for unshared in leftovers.try_iter().take(CAPACITY).filter_map(Arc::into_inner) {
+                    spare_strings::keep(unshared.meta);
+                }
                 source.as_mut().poll(context)
             })
             .await
         };
-        (Self(sender), tidy)
+        (Self(sender), spare_strings::scope(tidy))
     }
 
     /// If the source is behind or has ended, the transaction is freed here.

@@ -2,6 +2,7 @@
 
 pub mod logs;
 pub(crate) mod nesting;
+pub(crate) mod spare_strings;
 pub mod trace;
 pub mod transformers;
 

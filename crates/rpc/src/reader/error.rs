@@ -65,7 +65,10 @@ impl<'a> Fault<'a> {
 /// Reads a part that the outline left as text.
 pub(super) fn parse<'a, T: Deserialize<'a>>(slice: &'a [u8]) -> Result<T, Fault<'a>> {
     // One check of the whole is much faster than the parser's check of each string.
-    let text =
-        simdutf8::basic::from_utf8(slice).map_err(|_| Fault::new(slice, "this is not UTF-8"))?;
-    serde_json::from_str(text).map_err(|error| Fault { slice, within: Box::new(error.into()) })
+    serde_json::from_str(utf8(slice)?)
+        .map_err(|error| Fault { slice, within: Box::new(error.into()) })
+}
+
+pub(super) fn utf8(slice: &[u8]) -> Result<&str, Fault<'_>> {
+    simdutf8::basic::from_utf8(slice).map_err(|_| Fault::new(slice, "this is not UTF-8"))
 }

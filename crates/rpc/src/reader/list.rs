@@ -11,6 +11,9 @@ use smallvec::SmallVec;
 /// JSON gives no length, and growing a vector costs more than reading its items.
 pub(super) struct List<T>(pub(super) Vec<T>);
 
+/// Where items wait until their number is known.
+pub(super) type Gathered<T> = SmallVec<[T; 64]>;
+
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         json.deserialize_seq(ListVisitor(PhantomData)).map(Self)
@@ -27,12 +30,16 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut json: A) -> Result<Vec<T>, A::Error> {
-        let mut items = SmallVec::<[T; 64]>::new();
+        let mut items = Gathered::new();
         while let Some(item) = json.next_element()? {
             items.push(item);
         }
-        let mut exact = Vec::with_capacity(items.len());
-        exact.extend(items.drain(..));
-        Ok(exact)
+        Ok(exact(items))
     }
+}
+
+pub(super) fn exact<T>(mut items: Gathered<T>) -> Vec<T> {
+    let mut exact = Vec::with_capacity(items.len());
+    exact.extend(items.drain(..));
+    exact
 }

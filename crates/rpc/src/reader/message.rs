@@ -99,6 +99,7 @@ impl From<InstructionJson> for CompiledInstruction {
 impl<'a> Outlined<'a> {
     pub(super) fn read(json: &'a [u8]) -> Result<Self, Fault<'a>> {
         let bytes = match json.first() {
+            _ if let Some(bytes) = as_nodes_write_it(json) => Some(bytes),
             Some(b'[') => match parse(json)? {
                 Blob(text, Encoding::Base64) => Base64::from_text(&text).map(|bytes| bytes.0),
                 Blob(text, Encoding::Base58) => Base58::from_text(&text).map(|bytes| bytes.0),
@@ -146,6 +147,12 @@ impl<'a> Outlined<'a> {
             }),
         }
     }
+}
+
+/// The bytes of `["…","base64"]`, which needs no JSON parser unless it has spaces or escapes.
+fn as_nodes_write_it(json: &[u8]) -> Option<Vec<u8>> {
+    let text = json.strip_prefix(br#"[""#)?.strip_suffix(br#"","base64"]"#)?;
+    base64_simd::STANDARD.decode_to_vec(text).ok()
 }
 
 impl<'a> MessageJson<'a> {

@@ -43,27 +43,43 @@ pub(super) struct MetaOutline<'a> {
 }
 
 /// The keys from lookup tables, in base58.
-#[derive(Default, Deserialize)]
+#[derive(Default)]
 pub(super) struct LoadedJson<'a> {
-    #[serde(borrow)]
-    writable: Vec<KeyText<'a>>,
-    #[serde(borrow)]
-    readonly: Vec<KeyText<'a>>,
+    writable: Vec<Cow<'a, str>>,
+    readonly: Vec<Cow<'a, str>>,
 }
 
 #[derive(Deserialize)]
 struct KeyText<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl LoadedJson<'_> {
+impl<'a> LoadedJson<'a> {
+    fn read(json: &'a [u8]) -> Result<Self, Fault<'a>> {
+        let mut writable = None;
+        let mut readonly = None;
+        Outliner(json).members("the loaded addresses", |key, json| {
+            match key {
+                b"writable" => writable = Some(json.list(Outliner::text)?),
+                b"readonly" => readonly = Some(json.list(Outliner::text)?),
+                _ => drop(json.value()?),
+            }
+            Ok(())
+        })?;
+        let missing = |key| Fault::new(json, format!("missing field `{key}`"));
+        Ok(Self {
+            writable: writable.ok_or_else(|| missing("writable"))?,
+            readonly: readonly.ok_or_else(|| missing("readonly"))?,
+        })
+    }
+
     pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
-        self.writable.iter().chain(&self.readonly).map(|key| &*key.0)
+        self.writable.iter().chain(&self.readonly).map(|key| &**key)
     }
 
     fn decode(&self) -> Option<LoadedAddresses> {
-        let decode = |keys: &[KeyText]| {
+        let decode = |keys: &[Cow<str>]| {
             let mut decoded = Vec::with_capacity(keys.len());
             for key in keys {
-                decoded.push(Pubkey::from_text(&key.0)?);
+                decoded.push(Pubkey::from_text(key)?);
             }
             Some(decoded)
         };
@@ -155,7 +171,7 @@ impl<'a> MetaOutline<'a> {
     pub(super) fn loaded(&self) -> Result<LoadedJson<'a>, Fault<'a>> {
         match self.loaded_addresses {
             None | Some(br#"{"readonly":[],"writable":[]}"#) => Ok(LoadedJson::default()),
-            Some(json) => parse(json),
+            Some(json) => LoadedJson::read(json),
         }
     }
 
@@ -196,7 +212,7 @@ impl<'a> MetaOutline<'a> {
             pre_balances: parse::<List<_>>(need(self.pre_balances, "preBalances")?)?.0,
             post_balances: parse::<List<_>>(need(self.post_balances, "postBalances")?)?.0,
             inner_instructions: list::<InnerJson, _>(self.inner_instructions)?,
-            log_messages: list::<String, _>(self.log_messages)?,
+            log_messages: self.log_messages.map(strings).transpose()?,
             pre_token_balances: list::<TokenBalanceJson, _>(self.pre_token_balances)?
                 .or(Some(vec![])),
             post_token_balances: list::<TokenBalanceJson, _>(self.post_token_balances)?
@@ -223,6 +239,10 @@ pub(super) fn unrecorded(signature: &Signature) -> TransactionStatusMeta {
         );
     });
     TransactionStatusMeta::default()
+}
+
+fn strings(json: &[u8]) -> Result<Vec<String>, Fault<'_>> {
+    Outliner(json).list(|json| json.text().map(String::from))
 }
 
 fn list<'a, J: Deserialize<'a> + Into<T>, T>(

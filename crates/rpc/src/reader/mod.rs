@@ -152,10 +152,7 @@ impl<'a> Reply<'a> {
         let (mut outline, mut rest) = (Outline::default(), Outliner(expect_object(json)?));
         let read = outline.read(&mut rest, true);
         let length = json.len() - rest.0.len();
-        // A damaged disk leaves runs of these, which could join two transactions into one.
-        let hole = memchr::memchr(0, &json[..length]);
-        let hole = hole.map(|at| Fault::new(&json[at..], "a NUL byte"));
-        let Some(fault) = read.err().or(hole) else {
+        let Err(fault) = read else {
             return Ok((Self::from_outline(json, outline)?, length));
         };
         // The outline notices bad syntax late, so the parser says where it begins.

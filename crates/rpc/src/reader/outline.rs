@@ -2,12 +2,22 @@
 //!
 //! Most of a block is transactions that no pipe wants, and a JSON parser takes five times as long
 //! to pass over them. What is wanted is then parsed, and so checked, by `serde_json`.
+//!
+//! No value may hold a NUL byte. A damaged disk leaves runs of those, which could join two
+//! transactions into one.
+
+use std::borrow::Cow;
 
 use wide::u8x16;
 
-use super::error::{Fault, parse};
+use super::{
+    error::{Fault, parse, utf8},
+    list::{self, Gathered},
+};
 
 const CHUNK: usize = 64;
+/// JSON allows no byte up to this one in a string.
+const LAST_CONTROL: u8 = 0x1f;
 
 /// What is left of a JSON text.
 pub(super) struct Outliner<'a>(pub(super) &'a [u8]);
@@ -37,6 +47,25 @@ impl<'a> Outliner<'a> {
         each: impl FnMut(&mut Self) -> Result<(), Fault<'a>>,
     ) -> Result<(), Fault<'a>> {
         self.sequence(*b"[]", expected, each)
+    }
+
+    /// Passes an array, of which `read` passes each item. The list is allocated once.
+    pub(super) fn list<T>(
+        &mut self,
+        mut read: impl FnMut(&mut Self) -> Result<T, Fault<'a>>,
+    ) -> Result<Vec<T>, Fault<'a>> {
+        let mut items = Gathered::new();
+        self.items("a list", |json| read(json).map(|item| items.push(item)))?;
+        Ok(list::exact(items))
+    }
+
+    /// Passes a string, and returns what it spells.
+    pub(super) fn text(&mut self) -> Result<Cow<'a, str>, Fault<'a>> {
+        let (quoted, has_escapes) = self.string()?;
+        if has_escapes {
+            return parse(quoted).map(Cow::Owned);
+        }
+        utf8(&quoted[1..quoted.len() - 1]).map(Cow::Borrowed)
     }
 
     /// Passes a `null`, or has `read` pass anything else.
@@ -93,12 +122,17 @@ impl<'a> Outliner<'a> {
         while let Some(rest) = self.0.get(at..).filter(|rest| is_string && !rest.is_empty()) {
             let lane = rest.first_chunk().map_or_else(|| padded(rest), |&whole| whole);
             let lane = u8x16::from_array(lane);
-            let stops = lane.simd_eq(u8x16::splat(b'"')) | lane.simd_eq(u8x16::splat(b'\\'));
+            let controls = lane.min(u8x16::splat(LAST_CONTROL)).simd_eq(lane);
+            let stops = is(lane, b'"') | is(lane, b'\\') | controls;
             let plain = (stops.to_bitmask() as u16).trailing_zeros() as usize;
             match rest.get(plain) {
                 _ if plain == 16 => at += plain,
                 Some(b'"') => return Ok((self.take(Some(at + plain + 1), "")?, has_escapes)),
-                _ => (at, has_escapes) = (at + plain + 2, true),
+                Some(b'\\') => {
+                    has_escapes = true;
+                    at += plain + 2;
+                }
+                _ => break,
             }
         }
         Err(self.fault("a string"))
@@ -135,10 +169,17 @@ fn container_length(json: &[u8], [open, close]: [u8; 2]) -> Option<usize> {
         let bits = |is_it: &dyn Fn(u8x16) -> u8x16| {
             (0..4).fold(0, |all, at| all | u64::from(is_it(lanes[at]).to_bitmask()) << (16 * at))
         };
-        let is = |lane: u8x16, byte| lane.simd_eq(u8x16::splat(byte));
 
         let mut quotes = bits(&|lane| is(lane, b'"')) & !is_escaped;
-        let mut backslashes = bits(&|lane| is(lane, b'\\')) & !std::mem::take(&mut is_escaped);
+        // Few chunks have a backslash or a NUL, so one test looks for both.
+        let rare = lanes.iter().fold(u8x16::ZERO, |all, &it| all | is(it, b'\\') | is(it, 0));
+        let mut backslashes = 0;
+        let mut nuls = 0;
+        if rare.to_bitmask() != 0 {
+            backslashes = bits(&|lane| is(lane, b'\\')) & !is_escaped;
+            nuls = bits(&|lane| is(lane, 0));
+        }
+        is_escaped = 0;
         while backslashes != 0 {
             let first = backslashes & backslashes.wrapping_neg();
             quotes &= !(first << 1);
@@ -155,12 +196,21 @@ fn container_length(json: &[u8], [open, close]: [u8; 2]) -> Option<usize> {
             let at = brackets.trailing_zeros() as usize;
             depth = if chunk[at] == open { depth + 1 } else { depth - 1 };
             if depth == 0 {
-                return Some(number * CHUNK + at + 1);
+                let is_sound = nuls.trailing_zeros() as usize > at;
+                return is_sound.then_some(number * CHUNK + at + 1);
             }
             brackets &= brackets - 1;
         }
+        if nuls != 0 {
+            break;
+        }
     }
     None
+}
+
+/// All ones in each place where `lane` has `byte`.
+fn is(lane: u8x16, byte: u8) -> u8x16 {
+    lane.simd_eq(u8x16::splat(byte))
 }
 
 #[cold]
@@ -197,6 +247,13 @@ mod tests {
                 prop_assert_eq!(found, Some(text.as_bytes()));
                 prop_assert!(Outliner(&text.as_bytes()[..cut.index(text.len())]).value().is_err());
             }
+        }
+
+        #[test]
+        fn a_nul_anywhere_in_a_list_is_refused(value in any_json(), place: prop::sample::Index) {
+            let mut text = format!("[{value}]").into_bytes();
+            text.insert(1 + place.index(text.len() - 1), 0);
+            prop_assert!(Outliner(&text).value().is_err());
         }
     }
 }

@@ -1,14 +1,12 @@
 //! Where a reply's bytes go, and how they become a value.
 
-use std::io::Write;
-
 use serde::Deserialize;
 
-use super::{Buffers, Class, Failure, NodeError, buffers::Buffer};
+use super::{Body, Buffers, Class, Failure, NodeError, body::Buffer};
 
 /// How one kind of reply is kept and read. A function from bytes to a value is one.
 pub(crate) trait Answer: Send + Sync + 'static {
-    type Body: Write + Send + 'static;
+    type Body: Body;
     type Value: Send + 'static;
     /// How many times the usual cap this reply may take.
     const ROOM: u64 = 1;
@@ -29,7 +27,7 @@ impl<T: Send + 'static, F: Fn(&[u8]) -> Result<T, Failure> + Send + Sync + 'stat
     }
 
     fn read(&self, body: Buffer) -> Result<T, Failure> {
-        self(&body.bytes)
+        self(body.bytes())
     }
 }
 

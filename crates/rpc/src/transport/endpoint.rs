@@ -1,7 +1,7 @@
 //! One URL, and one attempt at a request to it.
 
 use std::{
-    io::Write,
+    io::{Read, Write},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -11,11 +11,15 @@ use std::{
 
 use reqwest::{
     Client, Response,
-    header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
+    header::{ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RETRY_AFTER},
 };
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Address, Answer, Buffers, Class, Endpoints, Failure, RpcError, pacer::Pacer};
+use super::{
+    Address, Answer, Buffers, Class, Endpoints, Failure, RpcError,
+    pacer::Pacer,
+    packing::{self, Packing},
+};
 
 /// A reply that comes more slowly than this, over a whole timeout, counts as stalled.
 const LEAST_BYTES_PER_SECOND: f64 = 16_384.0;
@@ -34,6 +38,8 @@ pub(super) struct Endpoint {
     timeout: Duration,
     max_reply_bytes: u64,
     buffers: Buffers,
+    /// Apart from the others, which are ten times as large.
+    packed_buffers: Buffers,
 }
 
 impl Endpoint {
@@ -43,9 +49,13 @@ impl Endpoint {
             .connect_timeout(config.timeout.min(Duration::from_secs(10)))
             // A redirect would carry the headers to another host.
             .redirect(reqwest::redirect::Policy::none())
+            // Another crate of the program may turn these on, and they work on the async threads.
+            .no_gzip()
+            .no_zstd()
             .build()
             .map_err(|error| RpcError::new(format!("cannot make an HTTP client: {error}")))?;
         let buffers = Buffers::default();
+        let packed_buffers = Buffers::default();
         let mut endpoints = Vec::new();
         for (url, headers) in &config.urls {
             let header_values = headers.iter().map(|(_, value)| value.as_str());
@@ -58,6 +68,7 @@ impl Endpoint {
                 timeout: config.timeout.min(LONGEST_TIMEOUT),
                 max_reply_bytes: config.max_reply_bytes,
                 buffers: buffers.clone(),
+                packed_buffers: packed_buffers.clone(),
             });
         }
         Ok(endpoints)
@@ -95,9 +106,19 @@ impl Endpoint {
         if !response.status().is_success() {
             return Err(refusal(response).await);
         }
-        let mut body = answer.body(&self.buffers);
-        self.receive(response, &mut body, self.max_reply_bytes.saturating_mul(A::ROOM)).await?;
-        let read = tokio::task::spawn_blocking(move || answer.read(body)).await;
+        let max_bytes = self.max_reply_bytes.saturating_mul(A::ROOM);
+        let packing = Packing::of(response.headers());
+        let mut body =
+            answer.body(if packing.is_some() { &self.packed_buffers } else { &self.buffers });
+        self.receive(response, &mut body, max_bytes).await?;
+        let buffers = self.buffers.clone();
+        let read = move || {
+            let Some(packing) = packing else { return answer.read(body) };
+            let mut plain = answer.body(&buffers);
+            packing.inflate(body, &mut plain, max_bytes)?;
+            answer.read(plain)
+        };
+        let read = tokio::task::spawn_blocking(read).await;
         read.map_err(|panic| Failure::new(Class::Refused, panic))?
     }
 
@@ -120,8 +141,7 @@ impl Endpoint {
             let Some(chunk) = chunk.map_err(Failure::of_request)? else { return Ok(()) };
             received += chunk.len() as u64;
             if received > max_bytes {
-                let cause = format!("the reply is over the limit of {max_bytes} bytes");
-                return Err(Failure::new(Class::Refused, cause));
+                return Err(Failure::of_size(max_bytes));
             }
             body.write_all(&chunk)
                 .map_err(|error| Failure::new(Class::Refused, RpcError::from(error)))?;
@@ -136,6 +156,7 @@ impl Endpoint {
 fn header_map(given: &[(String, String)]) -> Result<HeaderMap, RpcError> {
     let mut headers = HeaderMap::new();
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    headers.insert(ACCEPT_ENCODING, packing::ACCEPTED);
     for (name, value) in given {
         let (Ok(name), Ok(mut value)) = (name.parse::<HeaderName>(), value.parse::<HeaderValue>())
         else {
@@ -161,5 +182,10 @@ async fn refusal(mut response: Response) -> Failure {
     };
     // The status alone will do.
     let _ = timeout(EXPLANATION_TIME, read).await;
+    if let Some(packing) = Packing::of(response.headers()) {
+        let packed = std::mem::take(&mut body);
+        let _ = (packing.inflater(packed.as_slice()))
+            .and_then(|text| text.take(EXPLANATION_BYTES as u64).read_to_end(&mut body));
+    }
     Failure::of_status(status, seconds.map(Duration::from_secs)).explained_by(&body)
 }

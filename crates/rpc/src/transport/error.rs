@@ -96,6 +96,10 @@ impl Failure {
         Self::new(class, format!("HTTP {status}{meaning}"))
     }
 
+    pub(super) fn of_size(max_bytes: u64) -> Self {
+        Self::new(Class::Refused, format!("the reply is over the limit of {max_bytes} bytes"))
+    }
+
     /// A reply that is only the first page, of a method that is meant to have no pages.
     pub(crate) fn of_partial_reply() -> Self {
         let cause = "the reply has a `pageKey`, so it is not whole";

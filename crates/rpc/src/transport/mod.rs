@@ -1,12 +1,13 @@
 //! The one way in which every source talks to a node over HTTP.
 
 mod answer;
-mod buffers;
+mod body;
 mod config;
 mod endpoint;
 mod error;
 mod failover;
 mod pacer;
+mod packing;
 
 use std::{
     sync::{
@@ -29,7 +30,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::config::Endpoints;
 pub(crate) use self::{
     answer::{Answer, Envelope},
-    buffers::Buffers,
+    body::{Body, Buffers},
     error::{Class, Failure, NodeCode, NodeError},
 };
 use self::{

@@ -25,6 +25,36 @@ use super::{
 
 const DRIP_EVERY: Duration = Duration::from_millis(10);
 
+/// How replies are compressed.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Packing {
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+        }
+    }
+
+    async fn pack(self, response: Response) -> Response {
+        let (head, body) = response.into_parts();
+        let plain = axum::body::to_bytes(body, usize::MAX).await.expect("the body is in memory");
+        let packed = match self {
+            Self::Gzip => {
+                let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
+                gzip.write_all(&plain).and_then(|()| gzip.finish())
+            }
+            Self::Zstd => zstd::encode_all(&*plain, 1),
+        };
+        let packed = packed.expect("memory takes any write");
+        (head, [(CONTENT_ENCODING, self.name())], packed).into_response()
+    }
+}
+
 pub(super) async fn serve(listener: std::net::TcpListener, shared: Arc<Shared>) {
     listener.set_nonblocking(true).expect("a new socket takes options");
     let listener = tokio::net::TcpListener::from_std(listener).expect("a runtime is running");
@@ -37,9 +67,19 @@ pub(super) async fn serve(listener: std::net::TcpListener, shared: Arc<Shared>) 
 }
 
 async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes) -> Response {
+    let response = plain_response(&shared, &headers, body).await;
+    let accepted = headers.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok()).unwrap_or("");
+    let offered = shared.state().packing;
+    match offered.filter(|packing| accepted.contains(packing.name())) {
+        Some(packing) => packing.pack(response).await,
+        None => response,
+    }
+}
+
+async fn plain_response(shared: &Shared, headers: &HeaderMap, body: Bytes) -> Response {
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
     let (method, params) = (request["method"].as_str().unwrap_or(""), &request["params"]);
-    let fault = shared.state().receive(method, params, lines(&headers));
+    let fault = shared.state().receive(method, params, lines(headers));
     if let Some(refusal) = fault.and_then(refusal) {
         return refusal;
     }
@@ -59,13 +99,7 @@ async fn call(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes
     if fault == Some(Fault::Cut) {
         reply.truncate(reply.len() / 2);
     }
-    let accepted = headers.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok());
-    if !(shared.state().compresses && accepted.is_some_and(|it| it.contains("gzip"))) {
-        return reply.into_response();
-    }
-    let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
-    let packed = gzip.write_all(&reply).and_then(|()| gzip.finish());
-    ([(CONTENT_ENCODING, "gzip")], packed.expect("memory takes any write")).into_response()
+    reply.into_response()
 }
 
 fn drip() -> Response {

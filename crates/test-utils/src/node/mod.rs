@@ -88,7 +88,7 @@ struct State {
     /// How often `getBlock` has said that the newest block is not indexed yet.
     index_waits: u32,
     requests: Vec<Request>,
-    compresses: bool,
+    packing: Option<http::Packing>,
     #[cfg(feature = "grpc")]
     grpc: grpc::Settings,
 }
@@ -231,7 +231,12 @@ impl MockNode {
 
     /// Compresses replies for clients that accept gzip.
     pub fn compress(&self) {
-        self.shared.state().compresses = true;
+        self.shared.state().packing = Some(http::Packing::Gzip);
+    }
+
+    /// Compresses replies for clients that accept zstd.
+    pub fn compress_with_zstd(&self) {
+        self.shared.state().packing = Some(http::Packing::Zstd);
     }
 
     /// Drops every open subscription.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytes::Bytes;
-use sha2::{Digest as _, Sha256};
+use ring::digest::{SHA256, digest};
 
 use super::{Damage, node::Node};
 
@@ -52,7 +52,8 @@ impl Section {
     /// Its node, once that has been checked against the CID.
     pub(crate) fn node(&self) -> Result<Node<'_>, Damage> {
         let start = self.place.start;
-        if Digest::from(Sha256::digest(&self.node)) != self.digest {
+        // Without the processor's SHA instructions, `ring` is over twice as fast as `sha2`.
+        if digest(&SHA256, &self.node).as_ref() != self.digest {
             return Err(Damage::new(format!("the section at byte {start} does not match its CID")));
         }
         Node::parse(&self.node).map_err(|it| it.within(format_args!("the section at byte {start}")))

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use carbon_core::{
     datasource::BlockDetails,
-    transformers::yellowstone::{lenient_rewards, lenient_tx_meta},
+    transformers::yellowstone::{bytes, lenient_rewards, lenient_tx_meta},
 };
 use carbon_source::SourceError;
 use prost::Message;
@@ -53,22 +53,23 @@ pub fn read_meta(bytes: &[u8], slot: u64) -> Result<TransactionStatusMeta, Sourc
     parse(bytes, slot).map_err(|damage| SourceError::new(damage.to_string()))
 }
 
-pub(super) fn parse(bytes: &[u8], slot: u64) -> Result<TransactionStatusMeta, Damage> {
-    let mut meta = if is_bincode(bytes) {
-        bincode::meta(bytes)?
+pub(super) fn parse(stored: &[u8], slot: u64) -> Result<TransactionStatusMeta, Damage> {
+    let mut meta = if is_bincode(stored) {
+        lenient_tx_meta(bincode::meta(stored)?, slot)?
     } else {
-        proto::TransactionStatusMeta::decode(bytes)?
+        bytes::read_meta(stored, slot)?
     };
     // Every transaction has a fee payer. Without this, blank metadata would read as a success.
     if meta.pre_balances.is_empty() {
         return Err(Damage::new("its metadata is blank, so it is not known whether it succeeded"));
     }
     // Before compute units were recorded, the flags were left unset for logs that were not kept.
-    if meta.compute_units_consumed.is_none() && meta.log_messages.is_empty() {
-        meta.log_messages_none = true;
-        meta.inner_instructions_none |= meta.inner_instructions.is_empty();
+    let has_no_logs = meta.log_messages.as_ref().is_none_or(Vec::is_empty);
+    if meta.compute_units_consumed.is_none() && has_no_logs {
+        meta.log_messages = None;
+        meta.inner_instructions.take_if(|inner| inner.is_empty());
     }
-    Ok(lenient_tx_meta(meta, slot)?)
+    Ok(meta)
 }
 
 /// Bincode starts with a status of 0 or 1, and protobuf cannot start with either.

@@ -9,7 +9,7 @@ use std::{
     sync::{PoisonError, RwLock},
 };
 
-use carbon_core::interest::Interest;
+use carbon_core::{interest::Interest, transformers::yellowstone::bytes::read_loaded_keys};
 use prost::Message;
 use solana_pubkey::Pubkey;
 use solana_transaction::versioned::VersionedTransaction;
@@ -43,16 +43,7 @@ struct Lookup<'a> {
     entry: u8,
 }
 
-/// The part of the metadata that has the keys from lookup tables.
-#[derive(Message)]
-struct LoadedKeys {
-    #[prost(bytes = "vec", repeated, tag = "12")]
-    writable: Vec<Vec<u8>>,
-    #[prost(bytes = "vec", repeated, tag = "13")]
-    readonly: Vec<Vec<u8>>,
-}
-
-/// The part that names mints and owners.
+/// The part of the metadata that names mints and owners.
 #[derive(Message)]
 struct TokenBalances {
     #[prost(message, repeated, tag = "7")]
@@ -95,9 +86,7 @@ impl Sieve {
         if is_bincode(meta) {
             return Ok(true);
         }
-        let LoadedKeys { writable, readonly } = LoadedKeys::decode(meta)?;
-        let keys = writable.iter().chain(&readonly).map(|key| Pubkey::try_from(key.as_slice()));
-        let keys: Vec<Pubkey> = keys.collect::<Result<_, _>>()?;
+        let keys = read_loaded_keys(meta)?;
         // Keys that the archive lacks may be anyone's, so they are no reason to skip.
         if keys.len() != lookups(transaction).count() || keys.iter().any(|key| self.wants(key)) {
             return Ok(true);

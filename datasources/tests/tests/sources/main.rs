@@ -2,6 +2,7 @@
 
 mod archive;
 mod blocks;
+mod compression;
 mod contract;
 mod follow;
 mod geyser;
@@ -10,6 +11,7 @@ mod logs;
 mod misleading_nodes;
 mod misleading_streams;
 mod nats;
+mod protobuf;
 mod providers;
 mod real_archives;
 mod real_streams;

@@ -1,9 +1,12 @@
 //! From Yellowstone gRPC's messages to the Solana crates' types, and to updates.
 
+pub mod bytes;
+
 use std::sync::Once;
 
 use solana_account::Account;
 use solana_account_decoder_client_types::token::UiTokenAmount;
+use solana_hash::Hash;
 use solana_message::{
     MessageHeader, VersionedMessage,
     compiled_instruction::CompiledInstruction,
@@ -69,47 +72,67 @@ pub fn create_tx_versioned(
     let recent_blockhash = sized::<32, _>("recent_blockhash", &message.recent_blockhash)?;
     let instructions =
         each(message.instructions, |it| compiled(it.program_id_index, it.accounts, it.data))?;
-    let message = if let Some(config) = message.config {
-        let config = v1::TransactionConfig {
-            priority_fee: config.priority_fee,
-            compute_unit_limit: config.compute_unit_limit,
-            loaded_accounts_data_size_limit: config.loaded_accounts_data_size_limit,
-            heap_size: config.heap_size,
-        };
-        VersionedMessage::V1(v1::Message {
-            header,
-            config,
-            lifetime_specifier: recent_blockhash,
-            account_keys,
-            instructions,
-        })
-    } else if message.versioned {
-        let address_table_lookups = each(message.address_table_lookups, |it| {
-            Ok(MessageAddressTableLookup {
-                account_key: sized::<32, _>("account_key", &it.account_key)?,
-                writable_indexes: it.writable_indexes,
-                readonly_indexes: it.readonly_indexes,
-            })
-        })?;
-        VersionedMessage::V0(v0::Message {
-            header,
-            account_keys,
-            recent_blockhash,
-            instructions,
-            address_table_lookups,
-        })
-    } else {
-        VersionedMessage::Legacy(legacy::Message {
-            header,
-            account_keys,
-            recent_blockhash,
-            instructions,
+    let lookup = |it: proto::MessageAddressTableLookup| {
+        Ok(MessageAddressTableLookup {
+            account_key: sized::<32, _>("account_key", &it.account_key)?,
+            writable_indexes: it.writable_indexes,
+            readonly_indexes: it.readonly_indexes,
         })
     };
+    let lookups = message.versioned.then(|| each(message.address_table_lookups, lookup));
+    let config = message.config.map(|config| v1::TransactionConfig {
+        priority_fee: config.priority_fee,
+        compute_unit_limit: config.compute_unit_limit,
+        loaded_accounts_data_size_limit: config.loaded_accounts_data_size_limit,
+        heap_size: config.heap_size,
+    });
+    let lookups = lookups.transpose()?;
+    let parts =
+        MessageParts { header, account_keys, recent_blockhash, instructions, lookups, config };
     Ok(VersionedTransaction {
         signatures: each(transaction.signatures, |it| sized::<64, _>("signatures", &it))?,
-        message,
+        message: parts.into_message(),
     })
+}
+
+/// What a message of any version is made of.
+struct MessageParts {
+    header: MessageHeader,
+    account_keys: Vec<Pubkey>,
+    recent_blockhash: Hash,
+    instructions: Vec<CompiledInstruction>,
+    /// A legacy message has no such list.
+    lookups: Option<Vec<MessageAddressTableLookup>>,
+    /// Only version 1 has this.
+    config: Option<v1::TransactionConfig>,
+}
+
+impl MessageParts {
+    fn into_message(self) -> VersionedMessage {
+        let Self { header, account_keys, recent_blockhash, instructions, lookups, config } = self;
+        match (config, lookups) {
+            (Some(config), _) => VersionedMessage::V1(v1::Message {
+                header,
+                config,
+                lifetime_specifier: recent_blockhash,
+                account_keys,
+                instructions,
+            }),
+            (None, Some(address_table_lookups)) => VersionedMessage::V0(v0::Message {
+                header,
+                account_keys,
+                recent_blockhash,
+                instructions,
+                address_table_lookups,
+            }),
+            (None, None) => VersionedMessage::Legacy(legacy::Message {
+                header,
+                account_keys,
+                recent_blockhash,
+                instructions,
+            }),
+        }
+    }
 }
 
 /// The result of running a transaction.
@@ -186,18 +209,20 @@ pub fn lenient_tx_meta(
     slot: u64,
 ) -> ConversionResult<TransactionStatusMeta> {
     meta.rewards.iter_mut().for_each(forget_unknown_type);
-    let error = meta.err.take().map(|it| {
-        wincode::deserialize(&it.err).unwrap_or_else(|_| {
-            static WARNING: Once = Once::new();
-            WARNING.call_once(|| {
-                log::warn!(
-                    "a transaction error of slot {slot} is unknown, and is read as SanitizeFailure"
-                )
-            });
-            TransactionError::SanitizeFailure
-        })
-    });
+    let error = meta.err.take().map(|it| lenient_error(&it.err, slot));
     Ok(TransactionStatusMeta { status: error.map_or(Ok(()), Err), ..create_tx_meta(meta)? })
+}
+
+fn lenient_error(bytes: &[u8], slot: u64) -> TransactionError {
+    wincode::deserialize(bytes).unwrap_or_else(|_| {
+        static WARNING: Once = Once::new();
+        WARNING.call_once(|| {
+            log::warn!(
+                "a transaction error of slot {slot} is unknown, and is read as SanitizeFailure"
+            )
+        });
+        TransactionError::SanitizeFailure
+    })
 }
 
 /// A block's rewards. A new kind is read as none.
