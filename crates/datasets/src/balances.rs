@@ -1,6 +1,9 @@
 //! The balances that a transaction changed, as its node recorded them.
 
+use std::sync::Arc;
+
 use carbon_core::transaction::TransactionMetadata;
+use carbon_table::PreparedTransaction;
 use solana_pubkey::Pubkey;
 use solana_transaction_status::TransactionTokenBalance;
 
@@ -46,10 +49,20 @@ pub(crate) struct TokenBalances {
 impl BalanceChange {
     /// Those of `transaction`: SOL first, and then tokens. A failed one changes its payer's SOL.
     pub fn all(transaction: &TransactionMetadata) -> Vec<Self> {
+        Self::with_tokens(transaction, &TokenBalances::of(transaction))
+    }
+
+    pub(crate) fn with_tokens(
+        transaction: &TransactionMetadata,
+        tokens: &TokenBalances,
+    ) -> Vec<Self> {
         let meta = &transaction.meta;
         let mut changes = Vec::new();
         let lamports = meta.pre_balances.iter().zip(&meta.post_balances);
         for (&account, (&pre, &post)) in transaction.account_keys().zip(lamports) {
+            if pre == post {
+                continue;
+            }
             changes.push(Self {
                 account,
                 owner: None,
@@ -60,12 +73,12 @@ impl BalanceChange {
                 post,
             });
         }
-        let TokenBalances { before, after } = TokenBalances::of(transaction);
-        let only_after = after.iter().filter(|balance| balance.among(&before).is_none());
+        let TokenBalances { before, after } = tokens;
+        let only_after = after.iter().filter(|balance| balance.among(before).is_none());
         for balance in before.iter().chain(only_after) {
             let Some(&account) = transaction.account_key(balance.account) else { continue };
-            let pre = balance.among(&before);
-            let post = balance.among(&after);
+            let pre = balance.among(before);
+            let post = balance.among(after);
             changes.push(Self {
                 account,
                 owner: post.unwrap_or(balance).owner,
@@ -81,19 +94,24 @@ impl BalanceChange {
     }
 
     /// Whether the node gave every balance of `transaction`, in a form that can be read.
-    pub(crate) fn are_all_known(transaction: &TransactionMetadata) -> bool {
+    pub(crate) fn are_all_known(transaction: &TransactionMetadata, tokens: &TokenBalances) -> bool {
         let meta = &transaction.meta;
         let keys = transaction.account_keys().count();
-        let mut tokens = meta.pre_token_balances.iter().chain(&meta.post_token_balances).flatten();
-        let is_readable =
-            |json| TokenBalance::of(json).is_some_and(|it| usize::from(it.account) < keys);
+        let recorded = meta.pre_token_balances.iter().chain(&meta.post_token_balances).flatten();
+        let read = tokens.before.iter().chain(&tokens.after);
+        let usable = read.filter(|balance| usize::from(balance.account) < keys);
         meta.pre_balances.len() == keys
             && meta.post_balances.len() == keys
-            && tokens.all(is_readable)
+            && usable.count() == recorded.count()
     }
 }
 
 impl TokenBalances {
+    /// Read once for all datasets, since base58 is slow.
+    pub(crate) fn shared(transaction: &PreparedTransaction) -> Arc<Self> {
+        transaction.derived(|| Self::of(transaction.metadata))
+    }
+
     pub(crate) fn of(transaction: &TransactionMetadata) -> Self {
         let read =
             |list: &Option<Vec<_>>| list.iter().flatten().filter_map(TokenBalance::of).collect();

@@ -17,12 +17,7 @@ use crate::{
     error::IndexError,
     indexer::Indexer,
     plan::{self, Stretch},
-    reading::{
-        committer::{Committer, QUEUED_BLOCKS},
-        extractor::Extractor,
-        output::Output,
-        pending::Pending,
-    },
+    reading::{committer::Committer, extractor::Extractor, output::Output, pending::Pending},
     sources::Order,
     start::Start,
     wanted::WantedDataset,
@@ -157,7 +152,7 @@ impl<S: Sink> Run<'_, S> {
         let starts_freely = self.start.first_slot.is_none() && stretch.slots.first == 0;
         let first_slot = Some(stretch.slots.first)
             .filter(|_| !starts_freely && sources.proof() != Proof::Unlinked);
-        let (tasks, queue) = mpsc::channel(QUEUED_BLOCKS);
+        let (tasks, queue) = mpsc::channel(Extractor::queued_blocks());
         let extractor = Extractor::new(&datasets, self.checkpoint(stretch, first_slot), tasks)
             .counting(self.indexer.call_counts.clone());
         let blocks = sources.open(Order {

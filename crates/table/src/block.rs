@@ -1,5 +1,10 @@
 //! A block as datasets read it.
 
+use std::{
+    any::Any,
+    sync::{Arc, Mutex, PoisonError},
+};
+
 use carbon_core::{
     addresses::Addresses,
     datasource::BlockDetails,
@@ -38,6 +43,7 @@ pub struct PreparedTransaction<'a> {
     shared: &'a SharedTransaction,
     /// The programs of those calls.
     programs: Vec<&'a Pubkey>,
+    derived: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl<'a> PreparedBlock<'a> {
@@ -86,12 +92,23 @@ impl<'a> PreparedTransaction<'a> {
         let calls = trace::calls(metadata);
         let program_of = |call: &Call| metadata.account_key(call.instruction.program_id_index);
         let programs = calls.iter().filter_map(program_of).collect();
-        Self { metadata, calls, shared: transaction, programs }
+        Self { metadata, calls, shared: transaction, programs, derived: Mutex::default() }
     }
 
     /// Whether it is a validator's vote.
     pub fn is_vote(&self) -> bool {
         self.shared.is_vote()
+    }
+
+    /// What `derive` makes of it. That runs once for each type `T`, however many datasets ask.
+    pub fn derived<T: Any + Send + Sync>(&self, derive: impl FnOnce() -> T) -> Arc<T> {
+        let all = || self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = all().iter().find_map(|it| Arc::clone(it).downcast().ok());
+        known.unwrap_or_else(|| {
+            let new = Arc::new(derive());
+            all().push(new.clone());
+            new
+        })
     }
 
     fn matches(&self, interest: &Interest) -> bool {

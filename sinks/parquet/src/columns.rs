@@ -6,15 +6,13 @@ use carbon_bulk::{Failure, StoredTable};
 use carbon_table::{Cell, ColumnType};
 use parquet::{
     basic::{LogicalType, Repetition, Type as Physical},
-    data_type::{BoolType, ByteArray, ByteArrayType, DataType, DoubleType, Int64Type},
-    file::writer::SerializedColumnWriter,
     record::Field,
     schema::types::{Type, TypePtr},
 };
 
 /// The form in which a column is stored.
 #[derive(Clone, Copy)]
-enum Form {
+pub(crate) enum Form {
     Bool,
     Signed,
     Unsigned,
@@ -25,7 +23,7 @@ enum Form {
 
 impl Form {
     /// Parquet's decimals end at 38 digits in most engines, so wider integers are text.
-    fn of(ty: ColumnType) -> Self {
+    pub(crate) fn of(ty: ColumnType) -> Self {
         match ty {
             ColumnType::Bool => Self::Bool,
             ColumnType::Integer | ColumnType::Decimal(..=18) => Self::Signed,
@@ -56,58 +54,6 @@ pub(crate) fn schema(table: &StoredTable) -> Result<TypePtr, Failure> {
     }
     let schema = Type::group_type_builder(&table.name).with_fields(fields).build();
     schema.map(Arc::new).map_err(Failure::lasting)
-}
-
-/// Writes `cells` as the column of `table` at this position.
-pub(crate) fn write<'a>(
-    out: &mut SerializedColumnWriter,
-    table: &StoredTable,
-    column: usize,
-    cells: impl Iterator<Item = &'a Cell>,
-) -> Result<(), Failure> {
-    let signed = |cell: &Cell| if let Cell::Integer(number) = cell { Some(*number) } else { None };
-    let outcome = match Form::of(table.columns[column].ty) {
-        Form::Bool => write_as::<BoolType>(out, cells, |cell| signed(cell).map(|flag| flag != 0)),
-        Form::Signed => write_as::<Int64Type>(out, cells, signed),
-        Form::Unsigned => {
-            write_as::<Int64Type>(out, cells, |cell| cell.as_u64().map(u64::cast_signed))
-        }
-        Form::Float => write_as::<DoubleType>(out, cells, |cell| match cell {
-            Cell::Float(number) => Some(*number),
-            _ => None,
-        }),
-        Form::Text | Form::Bytes => write_as::<ByteArrayType>(out, cells, |cell| match cell {
-            Cell::Text(text) | Cell::Decimal(text) => Some(text.as_str().into()),
-            Cell::Integer(number) => Some(number.to_string().into_bytes().into()),
-            Cell::Bytes(bytes) => Some(ByteArray::from(bytes.clone())),
-            _ => None,
-        }),
-    };
-    outcome.map_err(|fault| match fault {
-        Fault::Misfit(cell) => table.misfit(column, cell),
-        Fault::Writing(error) => Failure::lasting(error),
-    })
-}
-
-enum Fault<'a> {
-    Misfit(&'a Cell),
-    Writing(parquet::errors::ParquetError),
-}
-
-fn write_as<'a, T: DataType>(
-    out: &mut SerializedColumnWriter,
-    cells: impl Iterator<Item = &'a Cell>,
-    convert: impl Fn(&Cell) -> Option<T::T>,
-) -> Result<(), Fault<'a>> {
-    let mut values = Vec::new();
-    let mut is_present = Vec::new();
-    for cell in cells {
-        is_present.push(i16::from(*cell != Cell::Null));
-        if *cell != Cell::Null {
-            values.push(convert(cell).ok_or(Fault::Misfit(cell))?);
-        }
-    }
-    out.typed::<T>().write_batch(&values, Some(&is_present), None).map(drop).map_err(Fault::Writing)
 }
 
 /// The cell that was written as `field`, in a column of type `ty`.

@@ -10,6 +10,7 @@
 //!
 //! Give that to `Indexer::run`. `docs/parquet.md` describes the files.
 
+mod column_buffer;
 mod columns;
 mod file_name;
 mod place;

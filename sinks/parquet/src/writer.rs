@@ -16,6 +16,7 @@ use parquet::{
 };
 
 use crate::{
+    column_buffer::{ColumnBuffer, Misfit},
     columns,
     reader::{COUNTS_KEY, FileReader},
 };
@@ -141,27 +142,27 @@ impl<'a> FileWriter<'a> {
         rows: Range<usize>,
         cell: &impl Fn(usize, usize) -> &'c Cell,
     ) -> Result<(), Failure> {
-        let mut group = self.out.next_row_group().map_err(temporary)?;
-        let mut position = 0;
-        while let Some(mut column) = group.next_column().map_err(temporary)? {
-            columns::write(
-                &mut column,
-                self.table,
-                position,
-                rows.clone().map(|row| cell(row, position)),
-            )?;
-            column.close().map_err(temporary)?;
-            position += 1;
-        }
-        group.close().map_err(temporary)?;
-
+        let mut buffers =
+            Vec::from_iter(self.table.columns.iter().map(|it| ColumnBuffer::new(it.ty)));
         let kind_columns = self.table.kind_columns();
         for row in rows {
+            for (column, buffer) in buffers.iter_mut().enumerate() {
+                let cell = cell(row, column);
+                buffer.push(cell).map_err(|Misfit| self.table.misfit(column, cell))?;
+            }
             let kind = RowKind::of(kind_columns.iter().map(|&column| cell(row, column)));
             *self.counts.entry(kind).or_default() += 1;
             self.note(Slots::one(cell(row, 0).number().unwrap_or(0)));
         }
-        Ok(())
+
+        let mut group = self.out.next_row_group().map_err(temporary)?;
+        for buffer in buffers {
+            let column = group.next_column().map_err(temporary)?;
+            let mut column = column.expect("the file's schema was made from these columns");
+            buffer.write(&mut column).map_err(Failure::lasting)?;
+            column.close().map_err(temporary)?;
+        }
+        group.close().map(drop).map_err(temporary)
     }
 
     fn note(&mut self, slots: Slots) {

@@ -40,6 +40,12 @@ impl Download {
         let left = Some(self.bytes.left()).filter(|&left| left > 0)?;
         Some(format!("{}: {}", self.name, self.pace.describe_bytes(now, read, left)))
     }
+
+    /// `None` unless all of it has come. Storing a snapshot's accounts takes long after that.
+    pub(crate) fn describe_end(&self) -> Option<String> {
+        let has_ended = self.bytes.read() > 0 && self.bytes.left() == 0;
+        has_ended.then(|| format!("{}: all read, and being stored", self.name))
+    }
 }
 
 impl Pace {

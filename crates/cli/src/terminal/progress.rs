@@ -65,6 +65,9 @@ impl Reading {
             };
             let mut parts = Vec::from_iter(handle.progress().map(describe));
             parts.extend(downloads.iter_mut().filter_map(|download| download.describe(now)));
+            if parts.is_empty() {
+                parts.extend(downloads.iter().filter_map(Download::describe_end));
+            }
             if parts.is_empty() { NOT_YET.into() } else { parts.join("; ") }
         }))
     }

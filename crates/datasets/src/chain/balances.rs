@@ -7,7 +7,7 @@ use carbon_table::{
 };
 
 use super::kept::{self, Name, TABLE};
-use crate::balances::BalanceChange;
+use crate::balances::{BalanceChange, TokenBalances};
 
 const VERSION: &str = "1";
 const WALLET_COLUMNS: &[&str] = &["owner", "account"];
@@ -45,11 +45,12 @@ fn extract(
     rows: &mut Rows,
 ) -> Result<(), DatasetError> {
     let metadata = transaction.metadata;
-    if !BalanceChange::are_all_known(metadata) {
+    let tokens = TokenBalances::shared(transaction);
+    if !BalanceChange::are_all_known(metadata, &tokens) {
         Name::Balances.list_as_incomplete(block, transaction, rows)?;
     }
     let signature = Cell::text(metadata.signature);
-    for change in BalanceChange::all(metadata) {
+    for change in BalanceChange::with_tokens(metadata, &tokens) {
         let wallets = [Some(change.account), change.owner, change.earlier_owner];
         if !block.keeps(transaction, wallets.into_iter().flatten(), change.mint) {
             continue;

@@ -10,6 +10,7 @@ use super::kept::{self, Name, TABLE};
 use crate::{
     call_rows::{self, HEAD, Head},
     swaps::{self, Found},
+    transfers::Transfer,
 };
 
 /// It changes with the catalogue's swap layouts, and with the rules for inferring.
@@ -51,7 +52,8 @@ fn extract(
     rows: &mut Rows,
 ) -> Result<(), DatasetError> {
     let metadata = transaction.metadata;
-    let Found { swaps, may_lack_some } = swaps::find(metadata, &transaction.calls);
+    let transfers = Transfer::shared(transaction);
+    let Found { swaps, may_lack_some } = swaps::find(metadata, &transaction.calls, &transfers.0);
     if may_lack_some || !kept::has_every_call(transaction) {
         Name::Swaps.list_as_incomplete(block, transaction, rows)?;
     }

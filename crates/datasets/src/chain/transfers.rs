@@ -48,12 +48,13 @@ fn extract(
     if !kept::has_every_call(transaction) {
         Name::Transfers.list_as_incomplete(block, transaction, rows)?;
     }
-    let mut transfers = Transfer::of_calls(metadata, &transaction.calls);
-    transfers.retain(|it| {
+    let all = Transfer::shared(transaction);
+    let is_wanted = |it: &&Transfer| {
         let wallets = [it.source, it.destination, it.source_owner, it.destination_owner];
         block.keeps(transaction, wallets.into_iter().flatten(), it.mint)
-    });
-    if transfers.is_empty() {
+    };
+    let mut transfers = all.0.iter().filter(is_wanted).peekable();
+    if transfers.peek().is_none() {
         return Ok(());
     }
     let head = Head::of(metadata)?;

@@ -30,20 +30,24 @@ pub(crate) struct Found {
 impl Swap {
     /// Those of `transaction`, in the order in which they ran. A failed one has none.
     pub fn all(transaction: &TransactionMetadata) -> Vec<Self> {
-        find(transaction, &trace::calls(transaction)).swaps
+        let calls = trace::calls(transaction);
+        find(transaction, &calls, &Transfer::of_calls(transaction, &calls)).swaps
     }
 }
 
-pub(crate) fn find(transaction: &TransactionMetadata, calls: &[Call]) -> Found {
+pub(crate) fn find(
+    transaction: &TransactionMetadata,
+    calls: &[Call],
+    transfers: &[Transfer],
+) -> Found {
     let mut found = Found::default();
     // Every swap calls a token program.
     if transaction.meta.status.is_err() || calls.iter().all(|call| call.path.len() == 1) {
         return found;
     }
-    let transfers = Transfer::of_calls(transaction, calls);
     // Backwards, so that a router comes after the pools that it calls.
     for position in (0..calls.len()).rev() {
-        let Some(call) = CallView::new(transaction, calls, position, &transfers) else { continue };
+        let Some(call) = CallView::new(transaction, calls, position, transfers) else { continue };
         if moves_value(&call.program) {
             continue;
         }

@@ -21,7 +21,7 @@ const WRAPPED_SOL_2022: Pubkey =
 
 pub(super) struct Replay<'a> {
     transaction: &'a TransactionMetadata,
-    final_balances: Vec<TokenBalance>,
+    final_balances: &'a [TokenBalance],
     /// One for each of the transaction's keys.
     accounts: Vec<Account>,
     mints: Vec<Mint>,
@@ -58,9 +58,9 @@ struct Mint {
 }
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(transaction: &'a TransactionMetadata) -> Self {
+    pub(super) fn new(transaction: &'a TransactionMetadata, tokens: &'a TokenBalances) -> Self {
         let meta = &transaction.meta;
-        let mut accounts = Vec::new();
+        let mut accounts = Vec::with_capacity(meta.pre_balances.len());
         for (position, &address) in transaction.account_keys().enumerate() {
             let lamports = Tally::starting_at(meta.pre_balances.get(position).copied());
             let tokens = Tally::default();
@@ -70,16 +70,16 @@ impl<'a> Replay<'a> {
             payer.lamports.subtract(meta.fee);
         }
 
-        let TokenBalances { before, after } = TokenBalances::of(transaction);
+        let TokenBalances { before, after } = tokens;
         let mut mints = vec![Mint { address: WRAPPED_SOL, decimals: SOL_DECIMALS }];
         // The later entry wins, so an account starts as it was before, if the node says.
-        for &TokenBalance { account, mint, owner, decimals, .. } in after.iter().chain(&before) {
+        for &TokenBalance { account, mint, owner, decimals, .. } in after.iter().chain(before) {
             mints.push(Mint { address: mint, decimals });
             if let Some(account) = accounts.get_mut(usize::from(account)) {
                 account.token = Some(TokenAccount { mint, owner });
             }
         }
-        for balance in &before {
+        for balance in before {
             if let Some(account) = accounts.get_mut(usize::from(balance.account)) {
                 account.tokens = Tally::starting_at(Some(balance.amount));
             }
@@ -104,7 +104,7 @@ impl<'a> Replay<'a> {
     }
 
     pub(super) fn finish(mut self) -> Vec<Transfer> {
-        for balance in &self.final_balances {
+        for balance in self.final_balances {
             if let Some(account) = self.accounts.get_mut(usize::from(balance.account)) {
                 take(&mut account.tokens).settle(balance.amount, &mut self.transfers);
             }

@@ -19,8 +19,6 @@ use super::{
 };
 use crate::error::{IndexError, refuse};
 
-/// How many blocks' rows may wait while a commit runs.
-pub(crate) const QUEUED_BLOCKS: usize = 32;
 /// With nothing queued, it rests this many times as long as its last commit took before it makes the
 /// next. So a backfill that waits for its source does not commit each block alone.
 const REST_AFTER_COMMIT: u32 = 15;

@@ -20,6 +20,9 @@ use tokio::sync::{Semaphore, mpsc, oneshot};
 use super::{committer::Task, pending::Extracted};
 use crate::{error::IndexError, wanted::WantedDataset};
 
+/// Enough to keep a core busy while a commit runs. Each block's rows take megabytes.
+const QUEUED_BLOCKS_FOR_A_CORE: usize = 4;
+
 /// Starts the work on each block, and queues it for the committer.
 pub(crate) struct Extractor {
     readers: Arc<[Reader]>,
@@ -43,9 +46,19 @@ impl Extractor {
         checkpoint: Checkpoint,
         tasks: mpsc::Sender<Task>,
     ) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let readers = datasets.iter().map(Reader::new).collect();
-        Self { readers, call_counts: None, checkpoint, cores: Semaphore::new(cores).into(), tasks }
+        Self {
+            readers,
+            call_counts: None,
+            checkpoint,
+            cores: Semaphore::new(cores()).into(),
+            tasks,
+        }
+    }
+
+    /// How many blocks may be in work, or wait for the committer.
+    pub(crate) fn queued_blocks() -> usize {
+        QUEUED_BLOCKS_FOR_A_CORE * cores()
     }
 
     pub(crate) fn counting(self, call_counts: Option<CallCounts>) -> Self {
@@ -95,6 +108,10 @@ impl BlockHandler for Extractor {
         self.queue(Task::Flush(done)).await?;
         is_done.await.map_err(|_| Error::Custom("the committer has stopped".into()))
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// For each reader, its rows, each after the position of its table.
