@@ -28,6 +28,8 @@ pub(crate) enum Build {
     Ours,
     /// The indexer on our core, with the published decoders and sources.
     OurCore,
+    /// A counter of Token instructions on Shipstern 0.12.
+    Shipstern,
     /// Our `carbon`.
     Cli,
 }
@@ -42,6 +44,11 @@ impl Build {
             Self::Peer => &[],
             Self::Ours => EVERYTHING,
             Self::OurCore => CORE,
+            Self::Shipstern => {
+                let project = root.join("bench/shipstern");
+                cargo(&project, target, "build --release --locked --ignore-rust-version")?;
+                return Ok(target.join("release/on-shipstern"));
+            }
             Self::Cli => {
                 cargo(&root, target, "build --release --locked -p carbon-cli -p carbon-bench")?;
                 return Ok(target.join("release/carbon"));

@@ -51,8 +51,8 @@ impl Chain {
         &self.template(slot).transactions
     }
 
-    /// The reply to `getBlock` for `slot`.
-    pub(crate) fn reply(&self, slot: u64, id: &serde_json::Value) -> Vec<u8> {
+    /// The reply to `getBlock` for `slot`. Over HTTP, no client looks at its id.
+    pub(crate) fn reply(&self, slot: u64) -> Vec<u8> {
         let (template, parent) = (self.template(slot), slot - 1);
         let (hash, parent_hash) = (block_id(slot, 0).hash, block_id(parent, 0).hash);
         let mut reply = format!(
@@ -60,7 +60,7 @@ impl Chain {
         )
         .into_bytes();
         let (start, stamp) = (reply.len(), BASE64.encode_to_string(&slot.to_le_bytes()[..6]));
-        let end = format!(r#"]}},"id":{id}}}"#);
+        let end = r#"]},"id":1}"#;
         reply.reserve_exact(template.json.len() + end.len());
         reply.extend_from_slice(&template.json);
         for at in &template.stamps {
@@ -72,8 +72,7 @@ impl Chain {
 
     /// Writes the first `length` blocks into `folder`.
     pub(crate) fn save(&self, length: u64, folder: &Path) -> io::Result<()> {
-        let save =
-            |slot| fs::write(folder.join(format!("{slot}.json")), self.reply(slot, &1.into()));
+        let save = |slot| fs::write(folder.join(format!("{slot}.json")), self.reply(slot));
         (FIRST_SLOT..FIRST_SLOT + length).try_for_each(save)
     }
 

@@ -7,6 +7,8 @@ mod catalogue;
 mod chain;
 mod measure;
 mod node;
+mod packing;
+mod peers;
 mod scaling;
 mod sinks;
 mod snapshot;

@@ -16,8 +16,11 @@ use axum::{
     Router,
     body::{Body, Bytes},
     extract::State,
-    http::{Uri, header::CONTENT_TYPE},
-    response::IntoResponse,
+    http::{
+        HeaderMap, Uri,
+        header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_TYPE},
+    },
+    response::{IntoResponse, Response},
     routing::post,
     serve::ListenerExt,
 };
@@ -30,7 +33,10 @@ use yellowstone_grpc_proto::geyser::{
     SubscribeRequest, SubscribeUpdate, SubscribeUpdateBlockMeta, subscribe_update::UpdateOneof,
 };
 
-use crate::chain::{Chain, FIRST_SLOT};
+use crate::{
+    chain::{Chain, FIRST_SLOT},
+    packing::Packing,
+};
 
 const TIP: u64 = FIRST_SLOT + 1_000_000;
 /// A compression flag and a length.
@@ -51,6 +57,11 @@ impl Node {
         let line = process.stdout.take().and_then(|out| BufReader::new(out).lines().next());
         Ok(Self { url: line.context("the node did not start")??, process })
     }
+
+    /// Where it compresses its blocks in this way.
+    pub(crate) fn url_of(&self, packing: Packing) -> String {
+        format!("{}/{}", self.url, packing.name())
+    }
 }
 
 impl Drop for Node {
@@ -64,6 +75,8 @@ struct Served {
     chain: Chain,
     /// When each limited client may have its next block.
     turns: Mutex<HashMap<String, Instant>>,
+    /// By slot. Compressing takes longer than any client, with which the node shares its cores.
+    packed: Mutex<HashMap<(Packing, u64), Bytes>>,
 }
 
 /// Prints its URL, and serves for ever.
@@ -73,12 +86,18 @@ pub(crate) async fn serve(chain: Chain) -> anyhow::Result<()> {
     println!("http://{}", listener.local_addr()?);
     let routes = Router::new()
         .route("/", post(call))
+        .route("/{packing}", post(call))
         .route("/geyser.Geyser/Subscribe", post(subscribe))
-        .with_state(Arc::new(Served { chain, turns: Mutex::default() }));
+        .with_state(Arc::new(Served { chain, turns: Mutex::default(), packed: Mutex::default() }));
     Ok(axum::serve(listener.tap_io(|socket| drop(socket.set_nodelay(true))), routes).await?)
 }
 
-async fn call(State(served): State<Arc<Served>>, uri: Uri, body: Bytes) -> Vec<u8> {
+async fn call(
+    State(served): State<Arc<Served>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let request: Value = serde_json::from_slice(&body).unwrap_or_default();
     let slot = |at: usize| request["params"][at].as_u64().unwrap_or(TIP);
     let result = match request["method"].as_str() {
@@ -86,16 +105,32 @@ async fn call(State(served): State<Arc<Served>>, uri: Uri, body: Bytes) -> Vec<u
             if let Some(client) = uri.query() {
                 tokio::time::sleep_until(served.next_turn(client)).await;
             }
-            return served.chain.reply(slot(0), &request["id"]);
+            return served.block(slot(0), packing(&uri, &headers));
         }
         Some("getBlocks") => (slot(0)..=slot(1)).collect(),
         Some("getSlot") => json!(TIP),
         _ => Value::Null,
     };
-    json!({ "jsonrpc": "2.0", "result": result, "id": request["id"] }).to_string().into()
+    json!({ "jsonrpc": "2.0", "result": result, "id": request["id"] }).to_string().into_response()
+}
+
+fn packing(uri: &Uri, headers: &HeaderMap) -> Packing {
+    let offered = Packing::ALL.into_iter().find(|it| uri.path().ends_with(it.name()));
+    let accepted = headers.get(ACCEPT_ENCODING).and_then(|it| it.to_str().ok());
+    offered.unwrap_or(Packing::None).for_client(accepted.unwrap_or_default())
 }
 
 impl Served {
+    fn block(&self, slot: u64, packing: Packing) -> Response {
+        if packing == Packing::None {
+            return self.chain.reply(slot).into_response();
+        }
+        let pack = || packing.pack(self.chain.reply(slot)).expect("memory takes any write").into();
+        let mut packed = self.packed.lock().expect("no holder panics");
+        let reply = packed.entry((packing, slot)).or_insert_with(pack).clone();
+        ([(CONTENT_ENCODING, packing.name())], reply).into_response()
+    }
+
     fn next_turn(&self, client: &str) -> Instant {
         let mut turns = self.turns.lock().expect("no holder panics");
         let turn = turns.entry(client.into()).or_insert_with(Instant::now);
@@ -114,7 +149,7 @@ async fn subscribe(State(served): State<Arc<Served>>, body: Body) -> impl IntoRe
     let period = served.chain.period();
     let select = |at| {
         let updates = geyser_transactions(&request, served.chain.transactions(at));
-        updates.map(|it| SubscribeUpdate { update_oneof: Some(it), ..Default::default() }).collect()
+        updates.map(|update| addressed(update, request.transactions.keys())).collect()
     };
     let mut selected: Vec<Vec<_>> = (0..period).map(select).collect();
     let blocks = stream::iter(FIRST_SLOT..).map(move |slot| {
@@ -126,11 +161,20 @@ async fn subscribe(State(served): State<Arc<Served>>, body: Body) -> impl IntoRe
             frame(update, &mut frames);
         }
         if !request.blocks_meta.is_empty() {
-            frame(&header(slot), &mut frames);
+            frame(&addressed(header(slot), request.blocks_meta.keys()), &mut frames);
         }
         Ok::<_, Infallible>(frames)
     });
     ([(CONTENT_TYPE, "application/grpc")], Body::from_stream(blocks))
+}
+
+/// `update`, with the names of the filters that selected it.
+fn addressed<'a>(
+    update: UpdateOneof,
+    filters: impl Iterator<Item = &'a String>,
+) -> SubscribeUpdate {
+    let filters = filters.cloned().collect();
+    SubscribeUpdate { filters, update_oneof: Some(update), ..Default::default() }
 }
 
 fn stamp(update: &mut SubscribeUpdate, slot: u64) {
@@ -143,15 +187,14 @@ fn stamp(update: &mut SubscribeUpdate, slot: u64) {
     }
 }
 
-fn header(slot: u64) -> SubscribeUpdate {
-    let header = SubscribeUpdateBlockMeta {
+fn header(slot: u64) -> UpdateOneof {
+    UpdateOneof::BlockMeta(SubscribeUpdateBlockMeta {
         slot,
         blockhash: block_id(slot, 0).hash.to_string(),
         parent_slot: slot - 1,
         parent_blockhash: block_id(slot - 1, 0).hash.to_string(),
         ..Default::default()
-    };
-    SubscribeUpdate { update_oneof: Some(UpdateOneof::BlockMeta(header)), ..Default::default() }
+    })
 }
 
 fn frame(update: &SubscribeUpdate, frames: &mut Vec<u8>) {

@@ -28,12 +28,7 @@ const STORES: [Store; 4] = [Store::Sqlite, Store::Postgres, Store::Parquet, Stor
 impl Bench {
     pub(crate) fn sinks(&self) -> anyhow::Result<()> {
         let carbon = Build::Cli.make()?;
-        let from_the_node = |store: Store, length: u64| {
-            let last = FIRST_SLOT + length - 1;
-            let flags =
-                format!("--source={} --from-slot={FIRST_SLOT} --to-slot={last}", self.node.url);
-            store.fill(&carbon, flags.split(' '))
-        };
+        let from_the_node = |store, length| self.fill_from_the_node(&carbon, store, length);
         let sides = STORES.map(|store| move || from_the_node(store, self.length));
         let [a, b, c, d] = &sides;
         let timed = in_turn(self.rounds, [a, b, c, d])?;
@@ -68,6 +63,24 @@ impl Bench {
             line("peak memory, MiB", short.peak_mib, long.peak_mib);
         }
         Ok(())
+    }
+
+    pub(crate) fn parquet(&self) -> anyhow::Result<()> {
+        let carbon = Build::Cli.make()?;
+        let [peer, ours] = in_turn(
+            self.rounds,
+            [&self.plain_indexer(Build::Peer, "crawl-five")?, &|| {
+                self.fill_from_the_node(&carbon, Store::Parquet, self.length)
+            }],
+        )?;
+        self.compare("the five chain datasets into Parquet, against crawl-five", &ours, &peer);
+        Ok(())
+    }
+
+    fn fill_from_the_node(&self, carbon: &Path, store: Store, length: u64) -> anyhow::Result<Cost> {
+        let last = FIRST_SLOT + length - 1;
+        let flags = format!("--source={} --from-slot={FIRST_SLOT} --to-slot={last}", self.node.url);
+        store.fill(carbon, flags.split(' '))
     }
 }
 

@@ -23,6 +23,7 @@ pub(crate) enum Work {
     CrawlFive,
     Index,
     Stream,
+    Shipstern,
     Pipeline,
     Latency,
     LongCrawl,
@@ -33,6 +34,7 @@ pub(crate) enum Work {
     Wallets,
     Catalogue,
     Sinks,
+    Parquet,
     Archive,
     Snapshot,
 }
@@ -52,13 +54,14 @@ impl Bench {
                 println!("{work:?}: not measured, since no IDL was given");
                 Ok(())
             }
-            Work::CrawlOne => self.side_by_side("crawl-one"),
-            Work::CrawlFive => self.side_by_side("crawl-five"),
-            Work::Stream => self.side_by_side("stream"),
+            Work::CrawlOne => self.crawl("crawl-one"),
+            Work::CrawlFive => self.crawl("crawl-five"),
+            Work::Stream => self.stream(),
+            Work::Shipstern => self.shipstern(),
             Work::Index => self.index(),
             Work::Pipeline => self.pipeline(),
             Work::Latency => self.latency(),
-            Work::LongCrawl => self.long_crawl(),
+            Work::LongCrawl => self.long_runs(),
             Work::Cores => self.cores(),
             Work::Stores => self.stores(),
             Work::Workers => self.workers(),
@@ -66,21 +69,10 @@ impl Bench {
             Work::Wallets => self.wallets(),
             Work::Catalogue => self.catalogue(),
             Work::Sinks => self.sinks(),
+            Work::Parquet => self.parquet(),
             Work::Archive => self.archive(),
             Work::Snapshot => self.snapshot(),
         }
-    }
-
-    /// A run of the indexer on `length` blocks.
-    fn indexer(
-        &self,
-        build: Build,
-        work: &'static str,
-        length: u64,
-    ) -> anyhow::Result<impl Fn() -> anyhow::Result<Cost>> {
-        let (program, url) = (build.make()?, &self.node.url);
-        let slots = [FIRST_SLOT, FIRST_SLOT + length - 1].map(|slot| slot.to_string());
-        Ok(move || once(Command::new(&program).args([work, url]).args(&slots)))
     }
 
     /// This program with `flag`. A child's peak memory starts at its parent's, so whatever takes much
@@ -101,13 +93,6 @@ impl Bench {
         [format!("--from-slot={FIRST_SLOT}"), format!("--to-slot={}", FIRST_SLOT + self.length - 1)]
     }
 
-    fn side_by_side(&self, work: &'static str) -> anyhow::Result<()> {
-        let side = |build| self.indexer(build, work, self.length);
-        let [peer, ours] = in_turn(self.rounds, [&side(Build::Peer)?, &side(Build::Ours)?])?;
-        self.compare(work, &ours, &peer);
-        decodes_no_less(&ours, &peer)
-    }
-
     fn index(&self) -> anyhow::Result<()> {
         let carbon = Build::Cli.make()?;
         let into = |database: TestDatabase| {
@@ -118,7 +103,7 @@ impl Bench {
         let [peer, sqlite, postgres] = in_turn(
             self.rounds,
             [
-                &self.indexer(Build::Peer, "crawl-five", self.length)?,
+                &self.plain_indexer(Build::Peer, "crawl-five")?,
                 &|| into(TestDatabase::sqlite()),
                 &|| into(TestDatabase::postgres()),
             ],
@@ -126,40 +111,6 @@ impl Bench {
         ensure!(sqlite.decoded == postgres.decoded, "the stores hold different rows");
         self.compare("carbon index into SQLite, against crawl-five", &sqlite, &peer);
         self.compare("carbon index into PostgreSQL, against crawl-five", &postgres, &peer);
-        Ok(())
-    }
-
-    fn pipeline(&self) -> anyhow::Result<()> {
-        let side = |build, work| self.indexer(build, work, self.length);
-        let [peer, ours, our_core, freeing] = in_turn(
-            self.rounds,
-            [
-                &side(Build::Peer, "pipeline")?,
-                &side(Build::Ours, "pipeline")?,
-                &side(Build::OurCore, "pipeline")?,
-                &side(Build::Ours, "free")?,
-            ],
-        )?;
-        self.compare("pipeline", &ours, &peer);
-        self.compare("pipeline, our core under the published decoders", &our_core, &peer);
-        self.compare("merely freeing the updates", &freeing, &peer);
-        decodes_no_less(&our_core, &peer).and(decodes_no_less(&ours, &peer))
-    }
-
-    fn latency(&self) -> anyhow::Result<()> {
-        let side = |build| self.indexer(build, "latency", 1);
-        let [peer, ours] = in_turn(self.rounds, [&side(Build::Peer)?, &side(Build::Ours)?])?;
-        println!("latency");
-        line("p50, µs", ours.p50, peer.p50);
-        line("p99, µs", ours.p99, peer.p99);
-        Ok(())
-    }
-
-    fn long_crawl(&self) -> anyhow::Result<()> {
-        let side = |times| self.indexer(Build::Ours, "crawl-five", self.length * times);
-        let [short, long] = in_turn(self.rounds.min(3), [&side(1)?, &side(10)?])?;
-        println!("our crawl-five, against one of ten times the length");
-        line("peak memory, MiB", short.peak_mib, long.peak_mib);
         Ok(())
     }
 
@@ -181,6 +132,8 @@ impl Bench {
         let [one, two] =
             in_turn(self.rounds, [&|| on("0", folder.path()), &|| on("0,1", folder.path())])?;
         self.compare("carbon index from files on two cores, against one", &two, &one);
+        // By Amdahl's law, two cores take `serial + (1 - serial) / 2` of one's time.
+        println!("  serial share {:.2}", 2.0 * two.wall / one.wall - 1.0);
         Ok(())
     }
 
@@ -218,14 +171,4 @@ pub(crate) fn line(figure: &str, ours: f64, other: f64) {
 
 pub(crate) fn rows(database: &TestDatabase) -> anyhow::Result<u64> {
     Ok(SqlStore::status(database.target())?.tables.values().map(|table| table.rows).sum())
-}
-
-fn decodes_no_less(ours: &Cost, peer: &Cost) -> anyhow::Result<()> {
-    let (ours, peer) = (&ours.decoded, &peer.decoded);
-    ensure!(peer.iter().any(|&count| count > 0), "these blocks hold nothing to decode");
-    ensure!(
-        ours.iter().zip(peer).all(|(a, b)| a >= b),
-        "we decode {ours:?}, and the peer {peer:?}"
-    );
-    Ok(())
 }

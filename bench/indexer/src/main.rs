@@ -54,7 +54,20 @@ async fn main() -> Outcome {
     match work.as_str() {
         "crawl-one" => run(one_decoder(lossless.datasource(crawler), last_slot)).await?,
         "crawl-five" => run(five_decoders(lossless.datasource(crawler), last_slot)).await?,
-        "stream" => run(five_decoders(lossless.datasource(geyser(url)), last_slot)).await?,
+        "stream" => {
+            let programs = [
+                dlmm::PROGRAM_ID,
+                whirlpool::PROGRAM_ID,
+                jupiter::PROGRAM_ID,
+                pumpfun::PROGRAM_ID,
+                token::PROGRAM_ID,
+            ];
+            run(five_decoders(lossless.datasource(geyser(url, &programs)), last_slot)).await?;
+        }
+        "stream-token" => {
+            let source = geyser(url, &[token::PROGRAM_ID]);
+            run(token_decoder(lossless.datasource(source), last_slot)).await?;
+        }
         "pipeline" => {
             let held = Held(Mutex::new(fetch(crawler).await?));
             return timed(run(five_decoders(Pipeline::builder().datasource(held), last_slot)))
@@ -97,11 +110,15 @@ fn one_decoder(builder: PipelineBuilder, last_slot: u64) -> PipelineBuilder {
 }
 
 fn five_decoders(builder: PipelineBuilder, last_slot: u64) -> PipelineBuilder {
-    one_decoder(builder, last_slot)
+    let builder = one_decoder(builder, last_slot)
         .instruction(whirlpool::OrcaWhirlpoolDecoder, Count { decoder: 1, last_slot })
         .instruction(jupiter::JupiterSwapDecoder, Count { decoder: 2, last_slot })
-        .instruction(pumpfun::PumpfunDecoder, Count { decoder: 3, last_slot })
-        .instruction(token::TokenProgramDecoder, Count { decoder: 4, last_slot })
+        .instruction(pumpfun::PumpfunDecoder, Count { decoder: 3, last_slot });
+    token_decoder(builder, last_slot)
+}
+
+fn token_decoder(builder: PipelineBuilder, last_slot: u64) -> PipelineBuilder {
+    builder.instruction(token::TokenProgramDecoder, Count { decoder: 4, last_slot })
 }
 
 struct Count {
@@ -131,14 +148,7 @@ fn crawler(url: &str, first_slot: u64, last_slot: u64) -> RpcBlockCrawler {
     RpcBlockCrawler::new(url.into(), first_slot, Some(last_slot), None, config, None, None)
 }
 
-fn geyser(url: &str) -> YellowstoneGrpcGeyserClient {
-    let programs = [
-        dlmm::PROGRAM_ID,
-        whirlpool::PROGRAM_ID,
-        jupiter::PROGRAM_ID,
-        pumpfun::PROGRAM_ID,
-        token::PROGRAM_ID,
-    ];
+fn geyser(url: &str, programs: &[impl ToString]) -> YellowstoneGrpcGeyserClient {
     let filter = SubscribeRequestFilterTransactions {
         vote: Some(false),
         failed: Some(false),
