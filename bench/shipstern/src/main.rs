@@ -23,6 +23,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [_, _work, url, _first, last] = &env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: on-shipstern WORK URL FIRST_SLOT LAST_SLOT".into());
     };
+    // Shipstern sets up TLS even for `http://`, and leaves the choice of a provider to its program.
+    #[expect(deprecated, reason = "ring needs no C++ toolchain")]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .map_err(|_| "TLS is set up twice")?;
     let config = format!("[source]\nendpoint = {url:?}\ntimeout = 60");
     let count = Count { last_slot: last.parse()? };
     Runtime::builder()
