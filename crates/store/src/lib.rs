@@ -38,12 +38,14 @@
 #![cfg_attr(not(any(feature = "sqlite", feature = "postgres")), allow(dead_code, unused_variables))]
 
 mod commit;
+mod counts;
 mod db;
 mod error;
 pub mod feed;
 mod held;
 mod processors;
 mod query;
+mod rollups;
 mod schema;
 mod sql_store;
 
@@ -52,10 +54,16 @@ pub mod reader {
 
     pub use crate::{
         query::{
+            changes::Change,
+            condition::{Comparison, Condition},
             reader::Reader,
-            select::{Comparison, Page, Select},
+            select::{Page, Select},
+            summary::Summary,
         },
-        schema::catalog::{ColumnInfo, TableInfo},
+        schema::{
+            catalog::{ColumnInfo, TableInfo},
+            views::Views,
+        },
     };
 }
 
@@ -76,6 +84,7 @@ pub use self::{
         instruction_writer::InstructionWriter, own_table::OwnTable, record_writer::RecordWriter,
     },
     query::export::Exported,
+    rollups::definition::{Aggregate, GroupBy, Rollup, RollupSyntaxError, TimeUnit},
     schema::{format::FORMAT_VERSION, indexes::Index},
     sql_store::{SqlStore, SqliteStore},
 };

@@ -79,6 +79,20 @@ impl Slots {
         left
     }
 
+    /// The same slots as `ranges`, in order, and in as few ranges as can hold them.
+    pub fn union(ranges: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut ranges = Vec::from_iter(ranges);
+        ranges.sort();
+        let mut union = Vec::<Self>::new();
+        for slots in ranges {
+            match union.last_mut() {
+                Some(last) if last.overlaps(slots) || last.meets(slots) => *last = last.hull(slots),
+                _ => union.push(slots),
+            }
+        }
+        union
+    }
+
     /// How many there are.
     pub fn count(self) -> u64 {
         (self.last - self.first).saturating_add(1)

@@ -4,18 +4,20 @@ use std::collections::{HashMap, HashSet};
 
 use carbon_core::checkpoint::Checkpoint;
 use carbon_table::{
-    Batch, Claim, Coverage, TableRows,
+    Batch, Claim, Coverage, Slots, TableRows,
     coverage::{Extent, Proof, Removal, Span},
     status::Tally,
 };
 
 use crate::{
     commit::{
+        derived::Derived,
         rivals::{self, NewRow},
         rows::{self, Share},
         undo::{self, Undo},
         writer::Writer,
     },
+    counts::upkeep::Uncounted,
     db::{Bound, Db},
     error::Cause,
     feed::entries::NewEntries,
@@ -57,6 +59,7 @@ impl OpenClaim {
         db: &mut dyn Db,
         tables: &[Bound],
         batch: &Batch,
+        uncounted: &mut Uncounted,
     ) -> Result<Tally, Cause> {
         let extent = &batch.extent;
         let is_own =
@@ -64,18 +67,20 @@ impl OpenClaim {
         if extent.proof == Proof::Pruned {
             db.allow_long_statements()?;
         }
+        let mut derived = Derived::start(db)?;
         // No one else adds to what we claim, so its removals can be known without the lock. Shards
         // then write their rows side by side.
         let held = coverage::spans(db)?;
-        let own_removals = held.clone().add(extent)?.removals;
-        let mut feed = NewEntries::start(db)?;
+        let removals = held.clone().add(extent)?.removals;
+        prepare_rollups(db, &mut derived, &held, extent, &removals)?;
+        let mut feed = NewEntries::start(db, extent.commit.and_then(|commit| commit.chain_tip))?;
         let unchanged = unchanged_blocks(&held, extent);
         let is_unchanged = |dataset: &str, slot| unchanged.contains(&(dataset, slot));
-        for removal in own_removals.iter().filter(|it| is_own(it)) {
+        for removal in removals.iter().filter(|it| is_own(it)) {
             if extent.proof != Proof::Pruned {
                 feed.undo(db, removal, |slot| is_unchanged(&removal.dataset, slot))?;
             }
-            remove(db, removal)?;
+            remove(db, removal, &mut derived)?;
         }
 
         let mut tally = Tally::default();
@@ -85,7 +90,7 @@ impl OpenClaim {
             let mut rows = self.rows_of(of_one)?;
             let is_held = held.spans(dataset).iter().any(|span| span.slots.overlaps(extent.slots));
             if is_beside_files || (is_held && extent.proof == Proof::Unlinked) {
-                rivals::settle(db, tables, dataset, extent, &mut rows)?;
+                rivals::settle(db, tables, dataset, extent, &mut rows, &mut derived)?;
             }
             let (losing, kept): (Vec<_>, Vec<_>) = rows.iter().partition(|it| it.gives_way);
             losing.iter().for_each(|it| tally.count(&tables[it.table].name, &[it.row]));
@@ -94,6 +99,7 @@ impl OpenClaim {
                 let new = kept.iter().filter(|it| !is_unchanged(dataset, it.row.slot));
                 new.for_each(|it| feed.apply(&tables[it.table], it.row));
             }
+            derived.note_written(&written, extent.slots);
             tally.absorb(written);
         }
         if extent.proof == Proof::Unlinked {
@@ -101,15 +107,24 @@ impl OpenClaim {
         }
 
         let changes = coverage::change(db, |coverage| Ok(coverage.add(extent)?))?;
-        remove_lost(db, changes.removals.iter().filter(|it| !is_own(it)), feed)?;
+        remove_lost(db, changes.removals.iter().filter(|it| !is_own(it)), feed, &mut derived)?;
+        derived.finish(db, uncounted)?;
         undo::settle(db, &changes.settled)?;
         Ok(tally)
     }
 
-    pub(crate) fn undo(&self, db: &mut dyn Db, above: &Checkpoint) -> Result<(), Cause> {
+    pub(crate) fn undo(
+        &self,
+        db: &mut dyn Db,
+        above: &Checkpoint,
+        uncounted: &mut Uncounted,
+    ) -> Result<(), Cause> {
+        let mut derived = Derived::start(db)?;
         let changes = coverage::change(db, |coverage| Ok(self.claim.undo(coverage, above)))?;
-        let feed = NewEntries::start(db)?;
-        remove_lost(db, changes.removals.iter(), feed)?;
+        let feed = NewEntries::start(db, None)?;
+        derived.rollups.watch(db, |dataset| slots_removed(&changes.removals, dataset))?;
+        remove_lost(db, changes.removals.iter(), feed, &mut derived)?;
+        derived.finish(db, uncounted)?;
         undo::settle(db, &changes.settled)
     }
 
@@ -131,6 +146,38 @@ impl OpenClaim {
         }
         Ok(all)
     }
+}
+
+/// Tells the rollups which rows are about to be pruned, and which to be written or removed.
+fn prepare_rollups(
+    db: &mut dyn Db,
+    derived: &mut Derived,
+    held: &Coverage,
+    extent: &Extent,
+    removals: &[Removal],
+) -> Result<(), Cause> {
+    let is_pruning = extent.proof == Proof::Pruned;
+    for part in &extent.parts {
+        if is_pruning {
+            derived.rollups.prune(db, &part.id.name, extent.slots)?;
+        } else {
+            derived.rollups.refuse_pruned(held, &part.id.name, extent.slots)?;
+        }
+    }
+    derived.rollups.watch(db, |dataset| {
+        let removed = slots_removed(removals, dataset);
+        match extent.parts.iter().any(|part| part.id.name == dataset) {
+            true if is_pruning => {
+                removed.iter().flat_map(|it| it.without([extent.slots])).collect()
+            }
+            true => [removed, vec![extent.slots]].concat(),
+            false => removed,
+        }
+    })
+}
+
+fn slots_removed(removals: &[Removal], dataset: &str) -> Vec<Slots> {
+    removals.iter().filter(|it| it.dataset == dataset).map(|it| it.slots).collect()
 }
 
 /// The blocks that `extent` reads just as they are held, each as its dataset and slot. Every start
@@ -157,16 +204,21 @@ fn remove_lost<'a>(
     db: &mut dyn Db,
     removals: impl Iterator<Item = &'a Removal>,
     mut feed: NewEntries,
+    derived: &mut Derived,
 ) -> Result<(), Cause> {
     for removal in removals {
         feed.undo(db, removal, |_| false)?;
-        remove(db, removal)?;
+        remove(db, removal, derived)?;
     }
     feed.append(db)
 }
 
-fn remove(db: &mut dyn Db, Removal { dataset, slots, .. }: &Removal) -> Result<(), Cause> {
+fn remove(
+    db: &mut dyn Db,
+    Removal { dataset, slots, .. }: &Removal,
+    derived: &mut Derived,
+) -> Result<(), Cause> {
     let tables = catalog::tables_of(db, dataset)?;
     let shares = Vec::from_iter(tables.iter().map(|table| Share::of_dataset(table, dataset)));
-    rows::remove(db, &shares, *slots)
+    rows::remove(db, &shares, *slots, derived)
 }

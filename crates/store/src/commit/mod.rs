@@ -2,6 +2,7 @@
 
 pub(crate) mod accounts;
 pub(crate) mod batch;
+pub(crate) mod derived;
 pub(crate) mod rivals;
 pub(crate) mod rows;
 pub(crate) mod session;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use carbon_table::{Cell, Merge, Row, coverage::Extent};
 
 use crate::{
-    commit::rows::Share,
+    commit::{derived::Derived, rows::Share},
     db::{self, Bound, Db, Sql, quoted},
     error::Cause,
     schema::catalog,
@@ -42,6 +42,7 @@ pub(crate) fn settle(
     dataset: &str,
     extent: &Extent,
     rows: &mut [NewRow],
+    derived: &mut Derived,
 ) -> Result<(), Cause> {
     let mut by_key = HashMap::new();
     for new in rows.iter_mut().filter(|it| tables[it.table].table.merge == Merge::BestReading) {
@@ -62,6 +63,9 @@ pub(crate) fn settle(
     for (table, rivals) in theirs.iter().zip(&stored) {
         let delete =
             format!("DELETE FROM {} WHERE ({KEY}) = ($1, $2, $3, $4)", quoted(&table.name));
+        if !rivals.is_empty() {
+            derived.note_deleted(&table.name, extent.slots);
+        }
         for [key @ .., fit] in rivals {
             let Some(new) = Key::of(key).and_then(|key| by_key.get_mut(&key)) else { continue };
             let is_elsewhere = tables[new.table].name != table.name;

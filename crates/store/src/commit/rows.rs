@@ -6,6 +6,7 @@ use carbon_datasets::UNDECODED;
 use carbon_table::{Cell, Row, Slots, status::Tally};
 
 use crate::{
+    commit::derived::Derived,
     db::{self, Bound, Db, Sql, list, quoted, texts},
     error::Cause,
     schema::catalog::DatasetTable,
@@ -44,22 +45,22 @@ pub(crate) fn write<'a>(
     Ok(tally)
 }
 
-/// Removes the undecoded rows, from the first of `slots` to the last, that another IDL has decoded.
+/// Removes the undecoded rows of `slots` that another IDL has decoded.
 pub(crate) fn drop_superseded(
     db: &mut dyn Db,
     tables: &[Bound],
-    slots: impl Iterator<Item = u64>,
+    slots: Slots,
+    derived: &mut Derived,
 ) -> Result<(), Cause> {
-    let Some(slots) = slots.map(Slots::one).reduce(Slots::hull) else { return Ok(()) };
     if tables.iter().all(|table| table.name != UNDECODED) {
         return Ok(());
     }
-    let slots = [slots.first.into(), slots.last.into()];
+    let ends = [slots.first.into(), slots.last.into()];
     let suspects = format!(
         "SELECT name FROM carbon_tables WHERE key_length = 4
          AND program IN (SELECT program FROM {UNDECODED} WHERE slot BETWEEN $1 AND $2)"
     );
-    for table in texts(db, &suspects, &slots)? {
+    for table in texts(db, &suspects, &ends)? {
         let delete = format!(
             "DELETE FROM {UNDECODED} WHERE slot BETWEEN $1 AND $2 AND EXISTS (
                 SELECT 1 FROM {} AS decoded WHERE decoded.slot BETWEEN $1 AND $2
@@ -68,7 +69,9 @@ pub(crate) fn drop_superseded(
             )",
             quoted(&table)
         );
-        db.execute(&delete, &slots)?;
+        if db.execute(&delete, &ends)? > 0 {
+            derived.note_deleted(UNDECODED, slots);
+        }
     }
     Ok(())
 }
@@ -113,11 +116,17 @@ impl<'a> Share<'a> {
 }
 
 /// Deletes the rows of `slots`. Only the tables that have some stay locked.
-pub(crate) fn remove(db: &mut dyn Db, shares: &[Share], slots: Slots) -> Result<(), Cause> {
+pub(crate) fn remove(
+    db: &mut dyn Db,
+    shares: &[Share],
+    slots: Slots,
+    derived: &mut Derived,
+) -> Result<(), Cause> {
     let mut deletes = Vec::new();
     db::look_at_each(db, shares, |db, share| {
         let Sql { text, params } = share.rows_in(db, slots);
         if !db.query(&format!("SELECT slot {text} ORDER BY slot LIMIT 1"), &params)?.is_empty() {
+            derived.note_deleted(share.table, slots);
             deletes.push(Sql { text: format!("DELETE {text}"), params });
         }
         Ok(())

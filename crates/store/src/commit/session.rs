@@ -12,10 +12,12 @@ use crate::{
     commit::{
         accounts::{commit::AccountMemory, rows::Accounts},
         batch::OpenClaim,
+        derived::{self, Derived},
         rows::{self, Share, Writers},
         undo::{self, Undo},
         writer::{Change, Staged, StagedRow, Writer},
     },
+    counts::upkeep::Uncounted,
     db::{self, Access, Bound, Db, TABLES_LOCKED_AT_ONCE, list},
     error::Cause,
     held::{
@@ -50,6 +52,7 @@ pub(crate) struct Session {
     accounts: AccountMemory,
     /// The newest slots whose statements or account writes were committed with no way to undo them.
     lasting_slots: BTreeSet<u64>,
+    pub(crate) uncounted: Uncounted,
 }
 
 /// What one commit writes.
@@ -80,7 +83,8 @@ impl Session {
         let prepare_schema = |db: &mut dyn Db| {
             db.batch(db.dialect().lock_schema)?;
             migrate(db)?;
-            dropped::forget(db)
+            let damaged = dropped::forget(db)?;
+            derived::forget(db, &damaged)
         };
         // Before anything is changed, so that a newer format is left alone.
         if db::read(&mut *connection, format::version)?.is_none() && access != Access::Create {
@@ -123,6 +127,7 @@ impl Session {
             commits: 0,
             accounts: AccountMemory::default(),
             lasting_slots: BTreeSet::new(),
+            uncounted: Uncounted::default(),
         };
         Ok((session, checkpoint.unwrap_or_default()))
     }
@@ -154,7 +159,8 @@ impl Session {
         }
         self.bind_new_tables(writer)?;
         let account_settings = writer.staging().accounts.clone();
-        let Self { db, tables, lease, claim, id, commits, accounts, lasting_slots } = self;
+        let Self { db, tables, lease, claim, id, commits, accounts, lasting_slots, uncounted } =
+            self;
         let Commit { batch, rows, changes, progress, tally, account_memory } = commit;
         db::write(&mut **db, |db| {
             if !mark(db, id, *commits)? {
@@ -165,7 +171,7 @@ impl Session {
                 Some(open) => {
                     claims::renew(db, id, &open.claim)?;
                     if let Some(batch) = batch {
-                        written = open.write(db, tables, batch)?;
+                        written = open.write(db, tables, batch, uncounted)?;
                     }
                     if changes.is_empty() { None } else { open.undoable(db)? }
                 }
@@ -175,8 +181,7 @@ impl Session {
             let (cursor, undo) = undoable.unzip();
             let mut undo = undo.unwrap_or_default();
 
-            written.absorb(rows::write(db, tables, rows.iter().map(|it| (it.table, &it.row)))?);
-            rows::drop_superseded(db, tables, rows.iter().map(|it| it.row.slot))?;
+            written.absorb(write_staged(db, tables, rows, uncounted)?);
             *account_memory = *accounts;
             if let Some(settings) = &account_settings {
                 let accounts = Accounts { db, tables, ledger: &tables[settings.ledger] };
@@ -221,7 +226,7 @@ impl Session {
             }
             if let Some(open) = &self.claim {
                 claims::renew(db, &self.id, &open.claim)?;
-                return open.undo(db, checkpoint);
+                return open.undo(db, checkpoint, &mut self.uncounted);
             }
             let lease = self.lease.as_ref().ok_or(Cause::NoCursor)?;
             rewind(db, &self.tables, lease, checkpoint, writer)
@@ -328,6 +333,24 @@ fn advance(
     Ok(Some((lease.name.clone(), undo)))
 }
 
+/// Writes the rows that a pipeline's processors have staged.
+fn write_staged(
+    db: &mut dyn Db,
+    tables: &[Bound],
+    rows: &[StagedRow],
+    uncounted: &mut Uncounted,
+) -> Result<Tally, Cause> {
+    let Some(slots) = rows.iter().map(|it| Slots::one(it.row.slot)).reduce(Slots::hull) else {
+        return Ok(Tally::default());
+    };
+    Derived::around(db, slots, uncounted, |db, derived| {
+        let tally = rows::write(db, tables, rows.iter().map(|it| (it.table, &it.row)))?;
+        derived.note_written(&tally, slots);
+        rows::drop_superseded(db, tables, slots, derived)?;
+        Ok(tally)
+    })
+}
+
 /// Deletes a pipeline's rows of `slots`. In shared tables, only those of its programs or its cursor.
 fn remove_own(
     db: &mut dyn Db,
@@ -349,7 +372,10 @@ fn remove_own(
         };
         Some(Share { table: &bound.name, writers })
     });
-    rows::remove(db, &Vec::from_iter(shares), slots)
+    let shares = Vec::from_iter(shares);
+    Derived::around(db, slots, &mut Uncounted::default(), |db, derived| {
+        rows::remove(db, &shares, slots, derived)
+    })
 }
 
 /// Notes that `writer` is making its next commit, after `done` others. `false` if that one has got

@@ -10,7 +10,7 @@ mod target;
 
 use std::time::Duration;
 
-use carbon_table::{Cell, ColumnType};
+use carbon_table::{Cell, ColumnType, Slots};
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
@@ -100,6 +100,10 @@ pub(crate) struct Dialect {
     pub(crate) columns: &'static str,
     /// Selects the name of each table in `carbon_tables`, with that of each of its columns.
     pub(crate) all_columns: &'static str,
+    /// Selects the name of each view that may read Carbon's tables, in order.
+    pub(crate) views: &'static str,
+    /// Selects the name and the type of each column of the view `$1`, in order.
+    pub(crate) typed_columns: &'static str,
     /// Selects each string of the JSON array `$1`.
     pub(crate) each_of_list: &'static str,
     pub(crate) create_view: &'static str,
@@ -190,6 +194,30 @@ pub(crate) fn select<const N: usize>(
         row.try_into().map_err(|_| Cause::Damaged(format!("a row does not have {N} columns")))
     };
     db.query(sql, params)?.into_iter().map(sized).collect()
+}
+
+/// [`Db::upsert`], for rows that own their cells.
+pub(crate) fn upsert(db: &mut dyn Db, table: &Bound, rows: &[Vec<Cell>]) -> Result<(), Cause> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    db.upsert(table, &Vec::from_iter(rows.iter().map(Vec::as_slice))).map(drop)
+}
+
+/// The first of `slots`, up to the one in which `table` reaches `rows` rows. `None` if it has fewer.
+pub(crate) fn slots_of_first_rows(
+    db: &mut dyn Db,
+    table: &str,
+    slots: Slots,
+    rows: u64,
+) -> Result<Option<Slots>, Cause> {
+    let last = format!(
+        "SELECT slot FROM {} WHERE slot BETWEEN $1 AND $2 ORDER BY slot LIMIT 1 OFFSET {}",
+        quoted(table),
+        rows - 1
+    );
+    let last = select(db, &last, &[slot(slots.first), slot(slots.last)])?.pop();
+    Ok(last.and_then(|[last]| Slots::new(slots.first, last.number()?)))
 }
 
 /// A slot as a parameter. No stored one is above `i64::MAX`.

@@ -30,6 +30,8 @@ static DIALECT: Dialect = Dialect {
     relations: "SELECT name FROM sqlite_schema",
     columns: "SELECT name FROM pragma_table_info($1)",
     all_columns: "SELECT ours.name, part.name FROM carbon_tables AS ours, pragma_table_info(ours.name) AS part",
+    views: "SELECT name FROM sqlite_schema WHERE type = 'view' ORDER BY name",
+    typed_columns: "SELECT name, type FROM pragma_table_info($1) ORDER BY cid",
     each_of_list: "SELECT value FROM json_each($1)",
     create_view: "CREATE VIEW IF NOT EXISTS",
     // `pow` is not in every build of SQLite that will read the view.

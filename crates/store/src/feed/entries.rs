@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use carbon_table::{Cell, Row, Slots, coverage::Removal};
+use carbon_table::{Cell, ColumnType, Row, Slots, coverage::Removal};
 use serde_json::{Value, json};
 
 use crate::{
@@ -11,11 +11,21 @@ use crate::{
     error::Cause,
     feed::readers::{self, Reader},
     held::cursors,
-    schema::catalog,
+    schema::{bind, catalog},
 };
 
 /// An entry is kept this long, and then until every reader has passed it.
 const KEPT_SECONDS: u64 = 3_600;
+/// A block is live if it is this near to the chain's tip, or to the last live block: about an hour.
+const LIVE_SLOTS: u64 = 9_000;
+const COLUMNS: [(&str, ColumnType); 5] = [
+    ("position", ColumnType::Integer),
+    ("table_name", ColumnType::Text),
+    ("slot", ColumnType::Integer),
+    ("made_at", ColumnType::Integer),
+    // Null for an undo, and empty if no reader wants them.
+    ("rows", ColumnType::Text),
+];
 /// The key under which a row names its table. A column of that name gains an underscore.
 const TABLE_KEY: &str = "table";
 
@@ -34,6 +44,8 @@ pub struct Entry {
 pub(crate) struct NewEntries {
     /// For each table that some reader wants, the first slot that it does.
     wanted: BTreeMap<String, u64>,
+    /// From this slot on, every table gets entries.
+    first_live_slot: Option<u64>,
     /// By slot, the tables that lose its rows.
     undone: BTreeMap<u64, BTreeSet<String>>,
     /// By slot and table, its rows as JSON objects.
@@ -41,8 +53,12 @@ pub(crate) struct NewEntries {
 }
 
 impl NewEntries {
-    pub(crate) fn start(db: &mut dyn Db) -> Result<Self, Cause> {
-        let mut entries = Self::default();
+    /// An indexer that catches up after a stop is still live, so that a subscriber misses nothing.
+    pub(crate) fn start(db: &mut dyn Db, chain_tip: Option<u64>) -> Result<Self, Cause> {
+        let last_live = db::select(db, "SELECT last_live_slot FROM carbon_feed_end", &[])?.pop();
+        let newest = last_live.and_then(|[slot]| slot.number()).into_iter().chain(chain_tip).min();
+        let first_live_slot = newest.map(|slot| slot.saturating_sub(LIVE_SLOTS));
+        let mut entries = Self { first_live_slot, ..Self::default() };
         for Reader { tables, first_slot, .. } in readers::all(db)? {
             for table in tables {
                 let first = entries.wanted.entry(table).or_insert(first_slot);
@@ -59,29 +75,39 @@ impl NewEntries {
         removal: &Removal,
         stays: impl Fn(u64) -> bool,
     ) -> Result<(), Cause> {
-        if self.wanted.is_empty() {
-            return Ok(());
-        }
+        let mut tables = Vec::new();
         for table in catalog::tables_of(db, &removal.dataset)? {
-            let wanted =
-                self.wanted.get(&table.name).and_then(|&first| Slots::new(first, u64::MAX));
-            let Some(slots) = wanted.and_then(|it| it.overlap(removal.slots)) else { continue };
+            let first = self.wanted.get(&table.name).into_iter().chain(&self.first_live_slot).min();
+            let wanted = first.and_then(|&first| Slots::new(first, u64::MAX));
+            tables.extend(wanted.and_then(|it| it.overlap(removal.slots)).map(|it| (table, it)));
+        }
+        db::look_at_each(db, &tables, |db, (table, slots)| {
             let Sql { text, params } =
-                Share::of_dataset(&table, &removal.dataset).rows_in(db, slots);
+                Share::of_dataset(table, &removal.dataset).rows_in(db, *slots);
             for [slot] in db::select(db, &format!("SELECT DISTINCT slot {text}"), &params)? {
                 if let Some(slot) = slot.number().filter(|&slot| !stays(slot)) {
                     self.undone.entry(slot).or_default().insert(table.name.clone());
                 }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
     pub(crate) fn apply(&mut self, table: &Bound, row: &Row) {
-        if self.wanted.get(&table.name).is_some_and(|&first| first <= row.slot) {
-            let tables = self.applied.entry(row.slot).or_default();
-            tables.entry(table.name.clone()).or_default().push(object(table, row));
+        let is_wanted = self.wanted.get(&table.name).is_some_and(|&first| first <= row.slot);
+        if !(is_wanted || self.is_live(row.slot)) {
+            return;
         }
+        let tables = self.applied.entry(row.slot).or_default();
+        if is_wanted {
+            tables.entry(table.name.clone()).or_default().push(object(table, row));
+        } else if !tables.contains_key(&table.name) {
+            tables.insert(table.name.clone(), Vec::new());
+        }
+    }
+
+    fn is_live(&self, slot: u64) -> bool {
+        self.first_live_slot.is_some_and(|first| first <= slot)
     }
 
     /// Other writers wait from now until the transaction ends, so call it last.
@@ -93,21 +119,26 @@ impl NewEntries {
         let reserve = "UPDATE carbon_feed_end SET position = position + $1 RETURNING position - $1";
         let end = db::select(db, reserve, &[count.into()])?.pop().and_then(|[end]| end.number());
         let mut position = end.ok_or_else(|| Cause::Damaged("the feed has no end".into()))?;
+        if let Some(&slot) = self.applied.keys().next_back().filter(|&&slot| self.is_live(slot)) {
+            let raise = "UPDATE carbon_feed_end SET last_live_slot = $1 WHERE coalesce(last_live_slot, -1) < $1";
+            db.execute(raise, &[db::slot(slot)])?;
+        }
         let now = cursors::now();
-        let mut insert = |position: u64, slot: u64, table: String, rows: Option<String>| {
-            let row = [position.into(), table.into(), slot.into(), now.into(), rows.into()];
-            db.execute("INSERT INTO carbon_feed VALUES ($1, $2, $3, $4, $5)", &row).map(drop)
+        let mut new = Vec::new();
+        let mut add = |position: u64, slot: u64, table: String, rows: Option<String>| {
+            new.push(vec![position.into(), table.into(), slot.into(), now.into(), rows.into()]);
         };
         for (slot, tables) in self.undone.into_iter().rev() {
             position += 1;
-            tables.into_iter().try_for_each(|table| insert(position, slot, table, None))?;
+            tables.into_iter().for_each(|table| add(position, slot, table, None));
         }
         for (slot, tables) in self.applied {
             position += 1;
             for (table, rows) in tables {
-                insert(position, slot, table, Some(rows.join(",")))?;
+                add(position, slot, table, Some(rows.join(",")));
             }
         }
+        db::upsert(db, &bind::own("carbon_feed", &COLUMNS, 2), &new)?;
         delete_passed(db, now)
     }
 }
@@ -139,7 +170,8 @@ pub(crate) fn wanted_after(db: &dyn Db, reader: &Reader, position: u64) -> Sql {
     let each = db.dialect().each_of_list;
     Sql {
         text: format!(
-            "FROM carbon_feed WHERE table_name IN ({each}) AND position > $2 AND slot >= $3"
+            "FROM carbon_feed WHERE table_name IN ({each}) AND position > $2 AND slot >= $3
+             AND (rows IS NULL OR rows <> '')"
         ),
         params: vec![list(&reader.tables), position.into(), db::slot(reader.first_slot)],
     }

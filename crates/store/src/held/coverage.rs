@@ -43,14 +43,19 @@ pub(crate) fn spans(db: &mut dyn Db) -> Result<Coverage, Cause> {
     Ok(coverage)
 }
 
+/// Takes the writers' lock. The others wait from now until the transaction ends.
+pub(crate) fn lock(db: &mut dyn Db) -> Result<(), Cause> {
+    let lock = format!("SELECT id FROM carbon_database {}", db.dialect().for_update);
+    db.query(&lock, &[]).map(drop)
+}
+
 /// Saves what `change` makes of the coverage. Other writers wait from now until the transaction ends,
 /// so call it last.
 pub(crate) fn change<T>(
     db: &mut dyn Db,
     change: impl FnOnce(&mut Coverage) -> Result<T, Cause>,
 ) -> Result<T, Cause> {
-    let lock = format!("SELECT id FROM carbon_database {}", db.dialect().for_update);
-    db.query(&lock, &[])?;
+    lock(db)?;
     let old = spans(db)?;
     let mut new = old.clone();
     let outcome = change(&mut new)?;

@@ -65,11 +65,12 @@ impl Damaged {
     }
 }
 
-/// Makes sure that nothing claims what was dropped, which is then made anew.
-pub(crate) fn forget(db: &mut dyn Db) -> Result<(), Cause> {
+/// Makes sure that nothing claims what was dropped, which is then made anew. Returns the names of
+/// the damaged tables.
+pub(crate) fn forget(db: &mut dyn Db) -> Result<Vec<String>, Cause> {
     let damaged = find(db, FORMAT_VERSION, &Coverage::default())?;
     if damaged.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     for table in damaged.iter().filter(|table| !table.datasets.is_empty()) {
         log::warn!(
@@ -95,7 +96,8 @@ pub(crate) fn forget(db: &mut dyn Db) -> Result<(), Cause> {
          DELETE FROM carbon_tables WHERE name NOT IN ({})",
         lost_columns(db),
         db.dialect().relations
-    ))
+    ))?;
+    Ok(damaged.into_iter().map(|table| table.name).collect())
 }
 
 /// Selects the `table_name` and `name` of each column that is recorded, and is not there.

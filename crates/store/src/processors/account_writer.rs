@@ -1,6 +1,6 @@
 //! The pipes that keep programs' accounts in tables.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use carbon_core::{
     account::{AccountDecoder, AccountMetadata, AccountProcessorInputType, DecodedAccount},
@@ -25,12 +25,18 @@ use crate::commit::{
         doubts::Doubts,
         freshness::STALE,
         order::{AccountState, AccountWrite, Witness, touches},
+        versions::HistoryTables,
     },
     writer::Writer,
 };
 
 const LEDGER: [(&str, ColumnType); 4] =
     [("pubkey", Text), ("slot", Integer), ("program", Text), ("table_name", Text)];
+
+const VERSIONS: [(&str, ColumnType); 4] =
+    [("pubkey", Text), ("slot", Integer), ("table_name", Text), ("digest", Text)];
+/// A table of history has the key `pubkey, slot`.
+const HISTORY_KEY_LENGTH: usize = 2;
 
 /// Keeps the latest state of the accounts that a [`Decoder`]'s programs own.
 ///
@@ -54,10 +60,38 @@ impl AccountWriter {
         let ledger = declare("carbon_accounts", &LEDGER);
         declare(STALE, &[("program", Text), ("slot", Integer)]);
         let programs = decoder.programs().map(ToString::to_string).collect();
-        writer.staging().accounts =
-            Some(AccountSettings { ledger, programs, doubts: None, writes_missed_up_to: None });
+        writer.staging().accounts = Some(AccountSettings {
+            ledger,
+            programs,
+            doubts: None,
+            writes_missed_up_to: None,
+            history: None,
+        });
         let tables = AccountTables::new(decoder);
         Self { first_table: writer.declare_all(tables.schemas()), tables: tables.into(), writer }
+    }
+
+    /// Keeps each version too. Every table of accounts gets a second, named with `_history`, which has
+    /// a row for each slot that changed an account. Call it before the store is opened.
+    #[must_use]
+    pub fn with_history(self) -> Self {
+        let name = "carbon_account_versions";
+        let columns = Column::all_built_in(&VERSIONS);
+        let mut versions = TableSchema::of_columns(name, name, columns, HISTORY_KEY_LENGTH);
+        versions.kind = TableKind::State;
+        let mut tables =
+            HistoryTables { versions: self.writer.declare(versions), by_table: HashMap::new() };
+        for (position, latest) in (self.first_table..).zip(self.tables.schemas()) {
+            let mut history = latest.clone();
+            history.identity += " history";
+            history.name += "_history";
+            history.key_length = HISTORY_KEY_LENGTH;
+            tables.by_table.insert(position, self.writer.declare(history));
+        }
+        if let Some(accounts) = &mut self.writer.staging().accounts {
+            accounts.history = Some(tables);
+        }
+        self
     }
 
     /// Starts to note the stored accounts that a transaction could write and no stream reported.

@@ -1,19 +1,20 @@
 //! Reading a [`Status`].
 
-use std::collections::BTreeMap;
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use carbon_datasets::UNDECODED;
 use carbon_table::{
-    Cell, Slots,
-    status::{AccountsStatus, CursorStatus, RowCounts, SlotRun, Status, UndecodedCount},
+    Cell, Row, Slots,
+    status::{AccountsStatus, CursorStatus, SlotRun, Status, UndecodedCount},
 };
 
 use crate::{
     commit::accounts::freshness,
-    db::{self, Db, quoted},
+    counts::chunk::{Chunks, Undecoded},
+    db::{self, Db},
     error::Cause,
     feed::readers,
     query::read_ranges,
+    rollups::record::Record,
     schema::{catalog, format},
 };
 
@@ -21,17 +22,13 @@ pub(crate) fn read(db: &mut dyn Db) -> Result<Status, Cause> {
     let format = format::version(db)?.ok_or(Cause::Foreign)?;
     let coverage = read_ranges::coverage(db, format)?;
     let cursors = read_ranges::cursors(db, format, &coverage)?;
-    let tables = row_counts(db)?;
     let mut status = Status::default();
     status.format = format;
     status.datasets = read_ranges::datasets(db, format, &coverage)?;
     status.holes = CursorStatus::holes_between(&cursors);
     status.cursors = cursors;
     status.loose_slots = loose_slots(db)?;
-    if tables.contains_key(UNDECODED) {
-        status.undecoded = undecoded(db)?;
-    }
-    status.tables = tables;
+    count_rows(db, &mut status)?;
     status.accounts = accounts(db)?;
     if format > 1 {
         status.webhooks = readers::statuses(db)?;
@@ -48,36 +45,36 @@ fn loose_slots(db: &mut dyn Db) -> Result<Vec<SlotRun>, Cause> {
     Ok(db::select(db, runs, &[])?.into_iter().filter_map(run).collect())
 }
 
-fn row_counts(db: &mut dyn Db) -> Result<BTreeMap<String, RowCounts>, Cause> {
-    let tables = catalog::tables(db)?;
-    let mut all = BTreeMap::<_, RowCounts>::new();
+/// Adds each table's counts to `status`, and what is undecoded.
+fn count_rows(db: &mut dyn Db, status: &mut Status) -> Result<(), Cause> {
+    let mut tables = catalog::tables(db)?;
+    let mut chunks = Chunks::load(db, status.format, None)?;
+    let rollups = if status.format > 1 { Record::all(db)? } else { Vec::new() };
+    for Record { rollup, groups, .. } in rollups {
+        if let Some(at) = tables.iter().position(|table| table.name == rollup.name) {
+            let counts = status.tables.entry(tables.remove(at).name).or_default();
+            counts.add(Row::EXACT, groups);
+        }
+    }
+    let mut undecoded = BTreeMap::<Undecoded, u64>::new();
     db::look_at_each(db, &tables, |db, table| {
-        let has_fit = table.columns.iter().any(|column| column.name == "fit" && column.is_built_in);
-        let name = quoted(&table.name);
-        let count = if has_fit {
-            format!("SELECT fit, count(*) FROM {name} GROUP BY fit")
-        } else {
-            format!("SELECT 'exact', count(*) FROM {name}")
-        };
-        let counts = all.entry(table.name.clone()).or_default();
-        for [fit, rows] in db::select(db, &count, &[])? {
-            counts.add(fit.as_str(), rows.number().unwrap_or(0));
+        let counts = status.tables.entry(table.name.clone()).or_default();
+        if !table.has_built_in("fit") {
+            counts.add(Row::EXACT, 0);
+        }
+        for kind in chunks.complete(db, table)?.into_iter().flat_map(|chunk| chunk.kinds) {
+            counts.add(&kind.fit, kind.rows);
+            if let Some(what) = kind.undecoded {
+                *undecoded.entry(what).or_default() += kind.rows;
+            }
         }
         Ok(())
     })?;
-    Ok(all)
-}
-
-fn undecoded(db: &mut dyn Db) -> Result<Vec<UndecodedCount>, Cause> {
-    let kinds = format!(
-        "SELECT program, name, reason, count(*) FROM {UNDECODED} GROUP BY 1, 2, 3 ORDER BY 4 DESC, 1, 2, 3"
-    );
-    let count = |[program, name, reason, rows]: [Cell; 4]| {
-        let name = Some(name.as_str().to_owned()).filter(|it| !it.is_empty());
-        let rows = rows.number().unwrap_or(0);
-        UndecodedCount::new(program.as_str().into(), name, reason.as_str().into(), rows)
-    };
-    Ok(db::select(db, &kinds, &[])?.into_iter().map(count).collect())
+    for (Undecoded { program, name, reason }, rows) in undecoded {
+        status.undecoded.push(UndecodedCount::new(program, name, reason, rows));
+    }
+    status.undecoded.sort_by_key(|count| Reverse(count.rows));
+    Ok(())
 }
 
 fn accounts(db: &mut dyn Db) -> Result<BTreeMap<String, AccountsStatus>, Cause> {

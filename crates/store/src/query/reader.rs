@@ -10,15 +10,20 @@ use std::{
 use carbon_table::status::Status;
 
 use crate::{
-    db::{self, Access, Db, Patience, Target, quoted},
+    counts::over_time,
+    db::{self, Access, Db, Patience, Target},
     error::{Cause, StoreError},
     query::{
+        changes::{self, Change},
         read_status,
         select::{Page, Select},
+        summary::{self, Summary},
     },
+    rollups::{definition::Rollup, record::Record},
     schema::{
         catalog::{self, TableInfo},
         format,
+        views::{self, Views},
     },
 };
 
@@ -47,7 +52,28 @@ impl Reader {
         self.read(|db| format::version(db)?.ok_or(Cause::Foreign).and_then(|_| catalog::tables(db)))
     }
 
-    /// What it holds. Counts every row.
+    /// The random name that tells this database from every other. Format 1 has none.
+    pub fn database_id(&self) -> Result<Option<String>, StoreError> {
+        self.read(|db| match format::version(db)?.ok_or(Cause::Foreign)? {
+            1 => Ok(None),
+            _ => Ok(db::texts(db, "SELECT id FROM carbon_database", &[])?.pop()),
+        })
+    }
+
+    /// The views that users have made of those tables.
+    pub fn views(&self) -> Result<Views, StoreError> {
+        self.read(views::read)
+    }
+
+    /// The definitions of the tables that are rollups.
+    pub fn rollups(&self) -> Result<Vec<Rollup>, StoreError> {
+        self.read(|db| match format::version(db)?.ok_or(Cause::Foreign)? {
+            1 => Ok(Vec::new()),
+            _ => Ok(Record::all(db)?.into_iter().map(|record| record.rollup).collect()),
+        })
+    }
+
+    /// What it holds.
     pub fn status(&self) -> Result<Status, StoreError> {
         self.read(read_status::read)
     }
@@ -57,7 +83,51 @@ impl Reader {
         self.read(|db| select.run(db))
     }
 
-    /// The database's plan for that page.
+    /// A page for each of `selects`, all of one state of the database. Together they may take `max_bytes`.
+    pub fn select_each(
+        &self,
+        selects: &[Select],
+        max_bytes: usize,
+    ) -> Result<Vec<Page>, StoreError> {
+        self.read(|db| {
+            let mut pages = Vec::new();
+            let mut bytes_left = max_bytes;
+            db::look_at_each(db, selects, |db, select| {
+                let page = select.clone().max_bytes(bytes_left).run(db)?;
+                bytes_left = bytes_left.saturating_sub(page.bytes());
+                pages.push(page);
+                Ok(())
+            })?;
+            Ok(pages)
+        })
+    }
+
+    /// How many rows `select` takes, on all its pages.
+    pub fn count(&self, select: &Select) -> Result<u64, StoreError> {
+        self.read(|db| summary::count(db, select))
+    }
+
+    /// For each of `columns`, which must hold numbers, its totals over all the rows that `select` takes.
+    pub fn summarise(
+        &self,
+        select: &Select,
+        columns: &[String],
+    ) -> Result<Vec<Summary>, StoreError> {
+        self.read(|db| summary::summarise(db, select, columns))
+    }
+
+    /// The position of the change feed's newest entry.
+    pub fn feed_end(&self) -> Result<u64, StoreError> {
+        self.read(changes::end)
+    }
+
+    /// The first change to the table of `select` after a position in the feed. It also fails if the
+    /// feed no longer reaches back that far.
+    pub fn next_change(&self, select: &Select, after: u64) -> Result<Change, StoreError> {
+        self.read(|db| changes::next(db, select, after))
+    }
+
+    /// The database's plan for a page.
     pub fn explain(&self, select: &Select) -> Result<String, StoreError> {
         // SQLite would explain by the schema that a connection last saw.
         self.idle.lock().unwrap_or_else(PoisonError::into_inner).clear();
@@ -67,30 +137,8 @@ impl Reader {
     /// The calls and events of each of at most `periods` equal periods, by its first Unix time, and
     /// the length of a period in seconds.
     pub fn rows_over_time(&self, periods: u64) -> Result<(BTreeMap<u64, u64>, u64), StoreError> {
-        self.read(|db| {
-            let mut timed = catalog::tables(db)?;
-            timed.retain(|table| table.columns.iter().any(|it| it.name == "block_time" && it.is_built_in));
-            let mut ends = Vec::new();
-            db::look_at_each(db, &timed, |db, table| {
-                for order in ["ASC", "DESC"] {
-                    let end = format!("SELECT block_time FROM {} WHERE block_time > 0 ORDER BY slot {order} LIMIT 1", quoted(&table.name));
-                    ends.extend(db.query(&end, &[])?.first().and_then(|row| row[0].number()));
-                }
-                Ok(())
-            })?;
-            let first = ends.iter().min().copied().unwrap_or(0);
-            let length = (ends.iter().max().unwrap_or(&0) - first) / periods.max(1) + 1;
-            let mut counts = BTreeMap::new();
-            db::look_at_each(db, &timed, |db, table| {
-                let count = format!("SELECT (block_time - $1) / $2, count(*) FROM {} WHERE block_time >= $1 GROUP BY 1", quoted(&table.read_from));
-                for row in db.query(&count, &[first.into(), length.into()])? {
-                    let period = row[0].number().unwrap_or(0).min(periods.saturating_sub(1));
-                    *counts.entry(first + period * length).or_default() += row[1].number().unwrap_or(0);
-                }
-                Ok(())
-            })?;
-            Ok((counts, length))
-        })
+        let periods = self.read(|db| over_time::read(db, periods))?;
+        Ok((periods.rows, periods.seconds))
     }
 
     fn read<T>(&self, work: impl Fn(&mut dyn Db) -> Result<T, Cause>) -> Result<T, StoreError> {

@@ -2,40 +2,26 @@
 
 use std::sync::Arc;
 
-use carbon_table::{Cell, ColumnType};
+use carbon_table::Cell;
 
 use crate::{
     db::{Db, Dialect, Sql, quoted},
     error::Cause,
-    schema::catalog::{ColumnInfo, TableInfo},
+    query::condition::{Comparison, Condition, Params},
+    schema::catalog::TableInfo,
 };
 
 /// A query. Rows come in the order of one column, if given, and then of the key. Nulls are highest.
 #[derive(Debug, Clone)]
 pub struct Select {
     table: Arc<TableInfo>,
-    filters: Vec<(String, Comparison)>,
+    conditions: Vec<Condition>,
     order_by: Option<String>,
     is_descending: bool,
     after: Option<String>,
     limit: usize,
     only: Option<Vec<String>>,
     max_bytes: usize,
-}
-
-/// What a column's value must be.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "each is the SQL operator of its name")]
-pub enum Comparison {
-    Eq(Cell),
-    Ne(Cell),
-    Gt(Cell),
-    Gte(Cell),
-    Lt(Cell),
-    Lte(Cell),
-    In(Vec<Cell>),
-    IsNull(bool),
 }
 
 /// Some rows.
@@ -58,22 +44,12 @@ enum Part {
     Nulls,
 }
 
-/// Values go only into parameters, and names come only from the catalog.
-struct Params(&'static Dialect, Vec<Cell>);
-
-impl Params {
-    fn add(&mut self, cell: &Cell, column: &ColumnInfo) -> String {
-        self.1.push((self.0.for_column)(cell.clone(), column.ty));
-        format!("${}", self.1.len())
-    }
-}
-
 impl Select {
     /// The first `limit` rows of `table`.
     pub fn new(table: Arc<TableInfo>, limit: usize) -> Self {
         Self {
             table,
-            filters: Vec::new(),
+            conditions: Vec::new(),
             order_by: None,
             is_descending: false,
             after: None,
@@ -85,8 +61,14 @@ impl Select {
 
     /// Takes only the rows whose `column` meets `comparison`.
     #[must_use]
-    pub fn filter(mut self, column: &str, comparison: Comparison) -> Self {
-        self.filters.push((column.into(), comparison));
+    pub fn filter(self, column: &str, comparison: Comparison) -> Self {
+        self.when(Condition::Column(column.into(), comparison))
+    }
+
+    /// Takes only the rows that meet `condition`.
+    #[must_use]
+    pub fn when(mut self, condition: Condition) -> Self {
+        self.conditions.push(condition);
         self
     }
 
@@ -120,16 +102,37 @@ impl Select {
         Self { max_bytes, ..self }
     }
 
+    /// The table that it reads.
+    pub fn table(&self) -> &TableInfo {
+        &self.table
+    }
+
+    pub(super) fn takes_every_row(&self) -> bool {
+        self.conditions.is_empty()
+    }
+
+    /// From `FROM` on, the query of all the rows that it takes, in no order.
+    pub(super) fn all_rows(&self, dialect: &'static Dialect) -> Result<Sql, Cause> {
+        let mut params = Params::new(dialect);
+        let condition = Condition::All(self.conditions.clone()).sql(&self.table, &mut params)?;
+        Ok(Sql {
+            text: format!("FROM {} WHERE {condition}", self.table.rows),
+            params: params.cells,
+        })
+    }
+
     pub(super) fn run(&self, db: &mut dyn Db) -> Result<Page, Cause> {
         let mut rows = Vec::new();
         let mut bytes = 0;
+        let passed = self.rows_passed()?;
         for Sql { text, params } in self.statements(db.dialect())? {
             // One more than the page shows whether another follows.
             let wanted = self.limit + 1 - rows.len();
             if wanted == 0 {
                 break;
             }
-            db.for_each_row(&format!("{text} LIMIT {wanted}"), &params, &mut |row| {
+            let select = format!("{text} LIMIT {wanted} OFFSET {passed}");
+            db.for_each_row(&select, &params, &mut |row| {
                 bytes += if rows.len() < self.limit { memory_of(&row) } else { 0 };
                 if bytes > self.max_bytes {
                     let cause =
@@ -144,13 +147,12 @@ impl Select {
         for (cell, column) in
             rows.iter_mut().flat_map(|row| row.iter_mut().zip(&self.table.columns))
         {
-            if let (Cell::Text(padded), ColumnType::Decimal(_)) = (&cell, column.ty) {
-                *cell = Cell::parse_integer(padded).unwrap_or(Cell::Null);
-            }
+            column.restore(cell);
         }
         let order = self.order()?;
-        let place = |last: &Vec<Cell>| {
-            serde_json::to_vec(&order.iter().map(|&at| &last[at]).collect::<Vec<_>>())
+        let place = |last: &Vec<Cell>| match self.table.is_a_view() {
+            true => serde_json::to_vec(&[Cell::from(passed + self.limit as u64)]),
+            false => serde_json::to_vec(&Vec::from_iter(order.iter().map(|&at| &last[at]))),
         };
         let next = rows.last().filter(|_| has_more).map(place).transpose()?.map(hex::encode);
         Ok(Page { rows, next })
@@ -166,18 +168,12 @@ impl Select {
         Ok(steps.iter().map(Cell::as_str).collect::<Vec<_>>().join("\n"))
     }
 
-    fn position(&self, name: &str) -> Result<usize, Cause> {
-        let position = self.table.columns.iter().position(|column| column.name == name);
-        position
-            .ok_or_else(|| Cause::Refused(format!("{} has no column {name:?}", self.table.name)))
-    }
-
     /// The positions of the columns to order by. If there are more than the key's, the first may be null.
     fn order(&self) -> Result<Vec<usize>, Cause> {
         let first = self
             .order_by
             .as_deref()
-            .map(|name| self.position(name))
+            .map(|name| self.table.position(name))
             .transpose()?
             .filter(|&at| at > 0);
         Ok(first.into_iter().chain(0..self.table.key_length).collect())
@@ -185,6 +181,9 @@ impl Select {
 
     /// The statements to run in turn until the page is full, each without its `LIMIT`.
     fn statements(&self, dialect: &'static Dialect) -> Result<Vec<Sql>, Cause> {
+        if self.table.is_a_view() {
+            return Ok(vec![self.statement_of_a_view(dialect)?]);
+        }
         let order = self.order()?;
         let parts: &[Part] = match (order.len() > self.table.key_length, self.is_descending) {
             (false, _) => &[Part::All],
@@ -218,8 +217,9 @@ impl Select {
         part: Part,
         mut after: Option<Vec<Cell>>,
     ) -> Result<Sql, Cause> {
-        let mut params = Params(dialect, Vec::new());
-        let mut conditions = self.conditions(&mut params)?;
+        let mut params = Params::new(dialect);
+        let wanted = Condition::All(self.conditions.clone());
+        let mut conditions = vec![wanted.sql(&self.table, &mut params)?];
         let mut order: Vec<_> =
             self.order()?.into_iter().map(|at| &self.table.columns[at]).collect();
         let selected = self.table.columns.iter().map(|column| {
@@ -250,36 +250,31 @@ impl Select {
         }
         let text = format!(
             "SELECT {selected} FROM {} WHERE {} ORDER BY {}",
-            quoted(&self.table.read_from),
+            self.table.rows,
             conditions.join(" AND "),
             Vec::from_iter(names.iter().map(|name| format!("{name} {way}"))).join(", "),
         );
-        Ok(Sql { text, params: params.1 })
+        Ok(Sql { text, params: params.cells })
     }
 
-    fn conditions(&self, params: &mut Params) -> Result<Vec<String>, Cause> {
-        let mut conditions = vec!["TRUE".to_owned()];
-        for (name, comparison) in &self.filters {
-            let column = &self.table.columns[self.position(name)?];
-            let mut add = |cell| params.add(cell, column);
-            let test = match comparison {
-                Comparison::Eq(cell) => format!("= {}", add(cell)),
-                Comparison::Ne(cell) => format!("<> {}", add(cell)),
-                Comparison::Gt(cell) => format!("> {}", add(cell)),
-                Comparison::Gte(cell) => format!(">= {}", add(cell)),
-                Comparison::Lt(cell) => format!("< {}", add(cell)),
-                Comparison::Lte(cell) => format!("<= {}", add(cell)),
-                Comparison::In(cells) if cells.is_empty() => "IN (NULL)".into(),
-                Comparison::In(cells) => {
-                    format!("IN ({})", cells.iter().map(add).collect::<Vec<_>>().join(", "))
-                }
-                Comparison::IsNull(is_null) => {
-                    format!("IS {}NULL", if *is_null { "" } else { "NOT " })
-                }
-            };
-            conditions.push(format!("{} {test}", quoted(&column.name)));
+    /// A view has no key to go on from, so its pages are counted off.
+    fn statement_of_a_view(&self, dialect: &'static Dialect) -> Result<Sql, Cause> {
+        let Sql { text, params } = self.all_rows(dialect)?;
+        let mut order = Vec::new();
+        if self.order_by.is_some() || self.is_descending {
+            let first = self.order_by.as_deref().map_or(Ok(0), |it| self.table.position(it))?;
+            let way = if self.is_descending { "DESC NULLS FIRST" } else { "ASC NULLS LAST" };
+            let columns = [first].into_iter().chain(0..self.table.columns.len());
+            order.extend(columns.map(|at| format!("{} {way}", at + 1)));
         }
-        Ok(conditions)
+        let by = if order.is_empty() { "" } else { "ORDER BY" };
+        Ok(Sql { text: format!("SELECT * {text} {by} {}", order.join(", ")), params })
+    }
+
+    /// How many of a view's rows the earlier pages had.
+    fn rows_passed(&self) -> Result<u64, Cause> {
+        let place = if self.table.is_a_view() { self.place(1)? } else { None };
+        Ok(place.and_then(|place| place[0].number()).unwrap_or(0))
     }
 }
 

@@ -16,6 +16,9 @@ pub(crate) fn make(db: &mut dyn Db, bound: &Bound) -> Result<(), Cause> {
     if bound.table.amounts.is_empty() {
         return Ok(());
     }
+    for Amount { column, decimals } in &bound.table.amounts {
+        note_amount(db, &bound.name, column, decimals)?;
+    }
     let view = format!("{}_ui", bound.name);
     let relations = db.dialect().relations;
     if db::texts(db, relations, &[])?.contains(&view) {
@@ -28,4 +31,15 @@ pub(crate) fn make(db: &mut dyn Db, bound: &Bound) -> Result<(), Cause> {
     }
     let select = format!("SELECT {} FROM {}", columns.join(", "), quoted(&bound.name));
     db.batch(&format!("CREATE VIEW {} AS {select}", quoted(&view)))
+}
+
+/// Records that `column` holds a raw amount, and which column has its token's decimals.
+pub(crate) fn note_amount(
+    db: &mut dyn Db,
+    table: &str,
+    column: &str,
+    decimals: &str,
+) -> Result<(), Cause> {
+    let note = "INSERT INTO carbon_amounts VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+    db.execute(note, &[table.into(), column.into(), decimals.into()]).map(drop)
 }

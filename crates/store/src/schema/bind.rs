@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use carbon_table::{Merge, Names, TableSchema};
+use carbon_table::{Column, ColumnType, Merge, Names, TableSchema};
 
 use crate::{
     db::{self, Bound, Db, quoted, texts},
@@ -70,6 +70,24 @@ pub(crate) fn bind(
         views.insert(name.clone(), view);
     }
     Ok(bound.into_iter().map(|it| it.bound).collect())
+}
+
+/// A table that exists, with the names and the columns that `table` wants and no others.
+pub(crate) fn as_declared(table: &Arc<TableSchema>) -> Bound {
+    let columns = Vec::from_iter(table.columns.iter().map(|column| quoted(&column.name)));
+    Bound {
+        table: Arc::clone(table),
+        name: table.name.clone(),
+        on_conflict: on_conflict(table, &columns[..table.key_length], &columns),
+        all_columns: columns.clone(),
+        columns,
+    }
+}
+
+/// One of the format's own tables, so that many rows can be written to it at once.
+pub(crate) fn own(name: &str, columns: &[(&str, ColumnType)], key_length: usize) -> Bound {
+    let columns = Column::all_built_in(columns);
+    as_declared(&TableSchema::of_columns(name, name, columns, key_length).into())
 }
 
 fn bind_columns(

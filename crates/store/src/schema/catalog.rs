@@ -3,11 +3,11 @@
 use carbon_table::{Cell, ClaimedDataset, Column, ColumnType, Merge, TableKind, TableSchema};
 
 use crate::{
-    db::{self, Db},
+    db::{self, Db, quoted},
     error::Cause,
 };
 
-/// A table that the store made.
+/// A table that the store made, or a user's view.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TableInfo {
@@ -16,8 +16,8 @@ pub struct TableInfo {
     /// Its columns, the key first.
     pub columns: Vec<ColumnInfo>,
     pub(crate) key_length: usize,
-    /// Its view, if it has one, or else itself.
-    pub(crate) read_from: String,
+    /// What a query of its rows has after `FROM`: its view, if it has one, or else itself.
+    pub(crate) rows: String,
 }
 
 /// One of its columns.
@@ -28,7 +28,11 @@ pub struct ColumnInfo {
     pub name: String,
     /// What it holds.
     pub ty: ColumnType,
-    pub(crate) is_built_in: bool,
+    /// If it holds a raw amount of a token, the column that has that token's decimals.
+    pub decimals: Option<String>,
+    /// If not, it is a view's, and each of its values has a type of its own.
+    pub is_typed: bool,
+    pub(crate) identity: String,
 }
 
 /// One of the tables in which a dataset has rows, of this version or an earlier one.
@@ -41,34 +45,126 @@ pub(crate) struct DatasetTable {
     pub(crate) shares_keys: bool,
 }
 
+impl TableInfo {
+    /// The column of this name.
+    pub fn column(&self, name: &str) -> Option<&ColumnInfo> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// Whether it has one of Carbon's own columns, and not an IDL's field that has that name.
+    pub fn has_built_in(&self, name: &str) -> bool {
+        self.column(name).is_some_and(|column| column.identity == name)
+    }
+
+    /// Whether each row belongs to a slot, with which its key starts.
+    pub fn is_by_slot(&self) -> bool {
+        self.key_length > 0 && self.columns.first().is_some_and(|first| first.identity == "slot")
+    }
+
+    /// Whether it is a user's view, which has no key.
+    pub fn is_a_view(&self) -> bool {
+        self.key_length == 0
+    }
+
+    /// Whether it has the past of accounts, with a row for each version.
+    pub fn is_account_history(&self) -> bool {
+        self.key_length == 2 && self.has_built_in("pubkey") && !self.is_by_slot()
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Result<usize, Cause> {
+        let position = self.columns.iter().position(|column| column.name == name);
+        position.ok_or_else(|| Cause::Refused(format!("{} has no column {name:?}", self.name)))
+    }
+
+    pub(crate) fn hides_duplicates(&self) -> bool {
+        self.rows != quoted(&self.name)
+    }
+}
+
+impl ColumnInfo {
+    /// Makes `cell` what was stored. SQLite gives a wide integer back as text.
+    pub(crate) fn restore(&self, cell: &mut Cell) {
+        if let (Cell::Text(padded), ColumnType::Decimal(width)) = (&cell, self.ty)
+            && padded.len() >= width
+            && let Some(number) = Cell::parse_integer(padded)
+        {
+            *cell = number;
+        }
+    }
+}
+
+/// Those that hold rows for users, in the order of their names.
 pub(crate) fn tables(db: &mut dyn Db) -> Result<Vec<TableInfo>, Cause> {
+    listed(db, None)
+}
+
+pub(crate) fn table(db: &mut dyn Db, name: &str) -> Result<Option<TableInfo>, Cause> {
+    Ok(listed(db, Some(name))?.pop())
+}
+
+fn listed(db: &mut dyn Db, only: Option<&str>) -> Result<Vec<TableInfo>, Cause> {
     let relations = db.dialect().relations;
+    let is_wanted = if only.is_some() { "ours.name = $1" } else { "TRUE" };
+    let is_format_1 = db::columns(db, "carbon_amounts")?.is_empty();
+    let decimals = match is_format_1 {
+        true => "NULL",
+        false => {
+            "(SELECT decimals FROM carbon_amounts WHERE table_name = ours.name AND name = part.name)"
+        }
+    };
     let listed = format!(
         "SELECT ours.name, key_length, CASE WHEN view_name IN ({relations}) THEN view_name ELSE ours.name END,
-            part.name, part.type, part.identity
+            part.name, part.type, part.identity, {decimals}
          FROM carbon_tables AS ours JOIN carbon_columns AS part ON part.table_name = ours.name
-         WHERE ours.name IN ({relations}) AND ours.identity NOT IN ('carbon_accounts', 'carbon_stale_accounts')
+         WHERE {is_wanted} AND ours.name IN ({relations})
+            AND ours.identity NOT IN ('carbon_accounts', 'carbon_stale_accounts', 'carbon_account_versions')
          ORDER BY ours.name, part.position"
     );
     let mut tables = Vec::<TableInfo>::new();
-    for [table, key_length, read_from, name, ty, identity] in db::select(db, &listed, &[])? {
+    for [table, key_length, read_from, name, ty, identity, decimals] in
+        db::select(db, &listed, &[only.into()])?
+    {
         if tables.last().is_none_or(|last| last.name != table.as_str()) {
             tables.push(TableInfo {
                 name: table.as_str().into(),
                 columns: Vec::new(),
                 key_length: 0,
-                read_from: read_from.as_str().into(),
+                rows: quoted(read_from.as_str()),
             });
         }
         if let Some(table) = tables.last_mut()
             && let Some(ty) = ColumnType::from_label(ty.as_str())
         {
-            let is_built_in = name == identity;
-            table.columns.push(ColumnInfo { name: name.as_str().into(), ty, is_built_in });
+            table.columns.push(ColumnInfo {
+                name: name.as_str().into(),
+                ty,
+                decimals: (decimals != Cell::Null).then(|| decimals.as_str().into()),
+                is_typed: true,
+                identity: identity.as_str().into(),
+            });
             table.key_length = table.columns.len().min(key_length.number().unwrap_or(1) as usize);
         }
     }
     Ok(tables)
+}
+
+/// The names of the views that Carbon has made: of events without their copies, and in human units.
+pub(crate) fn own_views(db: &mut dyn Db) -> Result<Vec<String>, Cause> {
+    let select = "SELECT view_name FROM carbon_tables WHERE view_name IS NOT NULL";
+    let mut views = db::texts(db, select, &[])?;
+    let has_amounts = |table: &TableInfo| table.columns.iter().any(|it| it.decimals.is_some());
+    let with_amounts = tables(db)?.into_iter().filter(|it| it.is_by_slot() && has_amounts(it));
+    views.extend(with_amounts.map(|table| format!("{}_ui", table.name)));
+    Ok(views)
+}
+
+/// The dataset that writes `table`, unless none or several do.
+pub(crate) fn dataset_of(db: &mut dyn Db, table: &str) -> Result<Option<String>, Cause> {
+    let writers = "SELECT program FROM carbon_tables WHERE name = $1 AND program IS NOT NULL AND key_length = 4
+        UNION SELECT dataset FROM carbon_dataset_tables JOIN carbon_tables USING (identity)
+        WHERE name = $1 AND writer_column IS NULL";
+    let mut writers = db::texts(db, writers, &[table.into()])?;
+    Ok(writers.pop().filter(|_| writers.is_empty()))
 }
 
 /// Records the title of `dataset`, and that it writes these tables.

@@ -57,11 +57,22 @@ const FORMAT_2: &str = "
         position BIGINT NOT NULL, table_name TEXT NOT NULL, slot BIGINT NOT NULL, made_at BIGINT NOT NULL,
         rows TEXT, PRIMARY KEY (position, table_name)
     );
-    CREATE TABLE carbon_feed_end (position BIGINT NOT NULL);
-    INSERT INTO carbon_feed_end VALUES (0);
+    CREATE TABLE carbon_feed_end (position BIGINT NOT NULL, last_live_slot BIGINT);
+    INSERT INTO carbon_feed_end VALUES (0, NULL);
     CREATE TABLE carbon_webhooks (
         name TEXT PRIMARY KEY, tables TEXT NOT NULL, first_slot BIGINT NOT NULL, position BIGINT NOT NULL,
         holder TEXT, seen_at BIGINT NOT NULL, last_error TEXT
+    );
+    CREATE TABLE carbon_amounts (
+        table_name TEXT NOT NULL, name TEXT NOT NULL, decimals TEXT NOT NULL, PRIMARY KEY (table_name, name)
+    );
+    CREATE TABLE carbon_counts (
+        table_name TEXT NOT NULL, first_slot BIGINT NOT NULL, last_slot BIGINT NOT NULL, chunk TEXT NOT NULL,
+        PRIMARY KEY (table_name, last_slot)
+    );
+    CREATE TABLE carbon_rollups (name TEXT PRIMARY KEY, record TEXT NOT NULL);
+    CREATE TABLE carbon_rollup_groups (
+        rollup TEXT NOT NULL, group_id TEXT NOT NULL, totals TEXT NOT NULL, PRIMARY KEY (rollup, group_id)
     );
 ";
 

@@ -5,3 +5,5 @@ pub(crate) mod bind;
 pub(crate) mod catalog;
 pub(crate) mod format;
 pub(crate) mod indexes;
+pub(crate) mod lookups;
+pub(crate) mod views;

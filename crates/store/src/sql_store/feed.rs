@@ -62,7 +62,7 @@ impl SqlStore {
         self.try_in_session(|session, _| db::read(&mut *session.db, readers::statuses)).await
     }
 
-    async fn write<T: Send + 'static>(
+    pub(super) async fn write<T: Send + 'static>(
         &self,
         work: impl Fn(&mut dyn Db) -> Result<T, Cause> + Send + 'static,
     ) -> Result<T, StoreError> {

@@ -2,6 +2,7 @@
 
 mod as_sink;
 mod as_store;
+mod clear;
 mod export;
 mod feed;
 mod redecode;
@@ -29,7 +30,12 @@ use crate::{
     error::{Cause, StoreError},
     held::coverage,
     query::{read_ranges, read_status},
-    schema::{format, indexes::Index},
+    rollups::{define, definition::Rollup},
+    schema::{
+        catalog::{self, TableInfo},
+        format,
+        indexes::Index,
+    },
 };
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -73,7 +79,7 @@ impl SqlStore {
         self.writer.clone()
     }
 
-    /// Reads what `database` holds, changing nothing. Counts every row.
+    /// Reads what `database` holds, changing nothing.
     ///
     /// # Errors
     ///
@@ -166,6 +172,33 @@ impl SqlStore {
     pub async fn build_index(&self, index: &Index) -> CarbonResult<()> {
         let index = index.clone();
         self.in_session(move |session, _| db::write(&mut *session.db, |db| index.build(db))).await
+    }
+
+    /// Builds the indexes with which the API finds a signature or an address at once, for the tables
+    /// that there are now. They slow writing, so call it after a backfill. The store must be open.
+    ///
+    /// # Errors
+    ///
+    /// Fails if the database does.
+    pub async fn build_lookups(&self) -> CarbonResult<()> {
+        let tables =
+            self.in_session(|session, _| db::read(&mut *session.db, catalog::tables)).await?;
+        for index in tables.iter().flat_map(TableInfo::lookups) {
+            self.build_index(&index).await?;
+        }
+        Ok(())
+    }
+
+    /// Makes the table of `rollup` from the rows that are held. From then on every writer of this
+    /// database keeps it, until its table is dropped. One of that name that is defined otherwise is
+    /// replaced. Commits wait meanwhile. The store must be open, and have the table that it reads.
+    ///
+    /// # Errors
+    ///
+    /// Names the rollup and its mistake. A changed definition is refused once rows have been pruned.
+    pub async fn define_rollup(&self, rollup: &Rollup) -> Result<(), StoreError> {
+        let rollup = rollup.clone();
+        self.write(move |db| define::define(db, &rollup)).await
     }
 
     /// Connects, and makes the tables that have been declared.

@@ -5,12 +5,12 @@ use std::path::Path;
 use carbon_core::transaction::TransactionMetadata;
 use carbon_datasets::{CALL_INDEX, UNDECODED};
 use carbon_idl::{Content, Decoder, Fit, Origin, Record};
-use carbon_table::{Cell, Row, status::Tally};
+use carbon_table::{Cell, Row, Slots, status::Tally};
 use solana_pubkey::Pubkey;
 use solana_transaction_error::TransactionError;
 
 use crate::{
-    commit::{rows, session::Session, writer::Writer},
+    commit::{derived::Derived, rows, session::Session, writer::Writer},
     db::{self, Access, Db, Patience, quoted},
     error::{Cause, StoreError},
     processors::record_writer::RecordWriter,
@@ -75,23 +75,29 @@ fn run(
                 let (batch, tally) = db::write(&mut *session.db, |db| {
                     db.allow_long_statements()?;
                     let batch = db.query(&select, &after)?;
-                    for row in &batch {
-                        let Some((transaction, record)) = reread(row, program, decoder)? else {
-                            continue;
-                        };
-                        db.execute(&delete, &row[..KEY_LENGTH])?;
-                        let staged = records.stage(&transaction, [&record]);
-                        staged.map_err(|error| Cause::Damaged(error.cause_text()))?;
-                    }
-                    let staged = std::mem::take(&mut writer.staging().rows);
-                    Ok((
-                        batch,
-                        rows::write(
-                            db,
-                            &session.tables,
-                            staged.iter().map(|it| (it.table, &it.row)),
-                        )?,
-                    ))
+                    let slots = batch.iter().filter_map(|row| row[0].number().map(Slots::one));
+                    let Some(slots) = slots.reduce(Slots::hull) else {
+                        return Ok((batch, Tally::default()));
+                    };
+                    let tally =
+                        Derived::around(db, slots, &mut session.uncounted, |db, derived| {
+                            for row in &batch {
+                                let Some((transaction, record)) = reread(row, program, decoder)?
+                                else {
+                                    continue;
+                                };
+                                db.execute(&delete, &row[..KEY_LENGTH])?;
+                                let staged = records.stage(&transaction, [&record]);
+                                staged.map_err(|error| Cause::Damaged(error.cause_text()))?;
+                            }
+                            let staged = std::mem::take(&mut writer.staging().rows);
+                            let staged = staged.iter().map(|it| (it.table, &it.row));
+                            let tally = rows::write(db, &session.tables, staged)?;
+                            derived.note_deleted(&table, slots);
+                            derived.note_written(&tally, slots);
+                            Ok(tally)
+                        })?;
+                    Ok((batch, tally))
                 })?;
                 writer.staging().tally.absorb(tally);
                 let Some(last) = batch.last() else { break };

@@ -15,19 +15,19 @@ use solana_account::Account;
 use crate::{Database, contract::blocks, decoder};
 
 /// The first byte is 1 for a pool and 2 for a vault, and the second is the value.
-fn write(name: &str, slot: u64, data: [u8; 2]) -> Update {
+pub(crate) fn write(name: &str, slot: u64, data: [u8; 2]) -> Update {
     let account =
         Account { lamports: u64::MAX, data: data.into(), owner: DEX, ..Account::default() };
     Update::Account(AccountUpdate { pubkey: key(name), account, slot, transaction_signature: None })
 }
 
-fn close(name: &str, slot: u64) -> Update {
+pub(crate) fn close(name: &str, slot: u64) -> Update {
     let mut update = transaction(slot, 0, [Invocation::new(DEX, []).accounts([key(name)])]);
     update.meta.pre_balances[2] = 1;
     Update::Transaction(update.into())
 }
 
-fn writer(store: &SqlStore) -> AccountWriter {
+pub(crate) fn writer(store: &SqlStore) -> AccountWriter {
     let ty = |name| json!({ "name": name, "type": { "kind": "struct", "fields": [{ "name": "value", "type": "u8" }] } });
     let idl = json!({
         "metadata": { "name": "p", "spec": "0.1.0" },

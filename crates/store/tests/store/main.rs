@@ -1,6 +1,7 @@
 //! Tests of `carbon-store` through its public API.
 #![cfg(feature = "sqlite")]
 
+mod account_history;
 mod accounts;
 mod as_a_sink;
 mod contract;

@@ -1,6 +1,6 @@
 //! A random chain, which a node reveals bit by bit, with forks that lose.
 
-use std::sync::Mutex;
+use std::{ops::Range, sync::Mutex};
 
 use carbon_core::datasource::TransactionUpdate;
 use carbon_test_utils::{MockNode, sample, transaction};
@@ -16,6 +16,7 @@ pub(super) struct Chain {
     pub(super) node: MockNode,
     /// The blocks that win in the end.
     blocks: Vec<Block>,
+    sizes: Range<usize>,
     state: Mutex<State>,
 }
 
@@ -33,16 +34,21 @@ struct State {
 }
 
 impl Chain {
-    pub(super) fn new(mut rng: Rng) -> Self {
+    pub(super) fn new(rng: Rng) -> Self {
+        Self::with_blocks_of(0..5, rng)
+    }
+
+    /// Each block has one of these numbers of transactions.
+    pub(super) fn with_blocks_of(sizes: Range<usize>, mut rng: Rng) -> Self {
         let mut slot = 0;
         let mut blocks = Vec::new();
         for _ in 0..BLOCKS {
             // A mock slot takes a second, and pruning goes by hours.
             slot += if rng.bool() { rng.u64(1..4) } else { rng.u64(4..1_500) };
-            blocks.push(Block { slot, transactions: transactions(&mut rng, slot) });
+            blocks.push(Block { slot, transactions: transactions(&mut rng, slot, &sizes) });
         }
         let state = State { rng, revealed: 0, finalized_slot: 0, tip: 0 };
-        let chain = Self { node: MockNode::start(), blocks, state: state.into() };
+        let chain = Self { node: MockNode::start(), blocks, sizes, state: state.into() };
         (0..3).for_each(|_| chain.grow());
         chain
     }
@@ -68,7 +74,7 @@ impl Chain {
         self.node.finalize(state.finalized_slot);
         for _ in 0..state.rng.usize(0..3) {
             state.tip += 1;
-            self.node.produce(state.tip, transactions(&mut state.rng, state.tip));
+            self.node.produce(state.tip, transactions(&mut state.rng, state.tip, &self.sizes));
         }
     }
 
@@ -86,9 +92,9 @@ impl Chain {
     }
 }
 
-fn transactions(rng: &mut Rng, slot: u64) -> Vec<TransactionUpdate> {
+fn transactions(rng: &mut Rng, slot: u64, sizes: &Range<usize>) -> Vec<TransactionUpdate> {
     let mut all = Vec::new();
-    for _ in 0..rng.usize(0..5) {
+    for _ in 0..rng.usize(sizes.clone()) {
         let program = rng.choice(PROGRAMS).unwrap();
         let tag = rng.choice([BUY, BUY, SELL, UNKNOWN]).unwrap();
         let update = transaction(slot, rng.u64(..), [call(program, tag, rng.u32(..))]);

@@ -1,7 +1,9 @@
 //! Whatever runs came before, the coverage tells the truth.
 
 mod chain;
+mod counts;
 mod eventful_sink;
+mod rollups;
 mod wallets;
 
 use std::{
@@ -84,38 +86,8 @@ impl Trial {
         Self { rng, chain, db: TestDatabase::sqlite(), fresh }
     }
 
-    fn chance(&mut self, one_in: u8) -> bool {
-        self.rng.u8(0..one_in) == 0
-    }
-
-    fn random_run(&mut self) -> RandomRun {
-        let mut idls =
-            Vec::from(PROGRAMS.map(|it| Idl { program: it, is_renamed: self.chance(3) }));
-        self.rng.shuffle(&mut idls);
-        idls.truncate(self.rng.usize(1..=PROGRAMS.len()));
-
-        let finalized_slot = self.chain.finalized_slot();
-        let forks_meanwhile = self.chain.tip() > finalized_slot && self.chance(6);
-        let first = self.rng.u64(1..=finalized_slot);
-        let last = match self.rng.bool() {
-            _ if forks_meanwhile => self.chain.coming_slot().max(self.chain.tip()),
-            true => self.chain.tip(),
-            false => self.rng.u64(first..=finalized_slot),
-        };
-        RandomRun {
-            idls,
-            slots: Slots::new(first, last).unwrap(),
-            includes_failed: self.chance(4),
-            is_reindex: self.chance(6),
-            keeps_only_sales: self.chance(6),
-            keeps_from_slot: self.chance(6).then(|| self.rng.u64(0..=finalized_slot / 2)),
-            killed_after_commits: self.chance(3).then(|| self.rng.usize(0..4)),
-            forks_meanwhile,
-        }
-    }
-
     async fn run(&mut self) {
-        let run = self.random_run();
+        let run = RandomRun::new(&mut self.rng, &self.chain);
         let finalized_slot = self.chain.finalized_slot();
         println!("final up to {finalized_slot}, tip {}: {run:?}", self.chain.tip());
         let sink = EventfulSink {
@@ -141,7 +113,7 @@ impl Trial {
         let tables = self
             .db
             .lines("SELECT name FROM sqlite_master WHERE name GLOB '*_ix_*' AND type = 'table'");
-        if let Some(table) = self.rng.choice(tables).filter(|_| self.chance(5)) {
+        if let Some(table) = self.rng.choice(tables).filter(|_| chance(&mut self.rng, 5)) {
             let loses_a_column = self.rng.bool();
             println!("{table} is dropped, or a column of it: {loses_a_column}");
             let has_amount =
@@ -183,7 +155,37 @@ impl Trial {
     }
 }
 
+fn chance(rng: &mut Rng, one_in: u8) -> bool {
+    rng.u8(0..one_in) == 0
+}
+
 impl RandomRun {
+    fn new(rng: &mut Rng, chain: &Chain) -> Self {
+        let mut idls =
+            Vec::from(PROGRAMS.map(|it| Idl { program: it, is_renamed: chance(rng, 3) }));
+        rng.shuffle(&mut idls);
+        idls.truncate(rng.usize(1..=PROGRAMS.len()));
+
+        let finalized_slot = chain.finalized_slot();
+        let forks_meanwhile = chain.tip() > finalized_slot && chance(rng, 6);
+        let first = rng.u64(1..=finalized_slot);
+        let last = match rng.bool() {
+            _ if forks_meanwhile => chain.coming_slot().max(chain.tip()),
+            true => chain.tip(),
+            false => rng.u64(first..=finalized_slot),
+        };
+        Self {
+            idls,
+            slots: Slots::new(first, last).unwrap(),
+            includes_failed: chance(rng, 4),
+            is_reindex: chance(rng, 6),
+            keeps_only_sales: chance(rng, 6),
+            keeps_from_slot: chance(rng, 6).then(|| rng.u64(0..=finalized_slot / 2)),
+            killed_after_commits: chance(rng, 3).then(|| rng.usize(0..4)),
+            forks_meanwhile,
+        }
+    }
+
     fn indexer(&self, chain: &Chain) -> Indexer {
         let mut indexer = Indexer::new(sources(&chain.node).confirmed())
             .from_slot(self.slots.first)

@@ -8,6 +8,7 @@ use crate::{
             freshness,
             order::{self, AccountWrite, Touches},
             rows::Accounts,
+            versions::{History, HistoryTables},
         },
         undo::Undo,
     },
@@ -23,6 +24,8 @@ pub(crate) struct AccountSettings {
     /// Set once somebody reads them.
     pub(crate) doubts: Option<Doubts>,
     pub(crate) writes_missed_up_to: Option<u64>,
+    /// Set if every version is kept.
+    pub(crate) history: Option<HistoryTables>,
 }
 
 #[derive(Debug)]
@@ -82,6 +85,9 @@ impl AccountMemory {
         writes.extend(&closes);
 
         let written = accounts.write(&writes, undo)?;
+        if let Some(places) = &settings.history {
+            History { db: accounts.db, tables: accounts.tables, places }.record(&writes, undo)?;
+        }
         self.newest_ignored = self.newest_ignored.max(written.newest_ignored);
         if let Some(doubts) = &settings.doubts {
             doubts.settle(&writes);
@@ -96,6 +102,10 @@ impl AccountMemory {
                 continue;
             }
             accounts.db.allow_long_statements()?;
+            if let Some(places) = &settings.history {
+                let gone = accounts.gone(program, slot);
+                History { db: accounts.db, tables: accounts.tables, places }.close(&gone, slot)?;
+            }
             accounts.reconcile(program, slot)?;
             accounts.forget_closed(&settings.programs, undo)?;
         }

@@ -5,3 +5,4 @@ pub(crate) mod doubts;
 pub(crate) mod freshness;
 pub(crate) mod order;
 pub(crate) mod rows;
+pub(crate) mod versions;

@@ -1,6 +1,6 @@
 //! Which of one commit's account writes is each account's last. It does no I/O.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, btree_map};
 
 use carbon_core::transaction::TransactionMetadata;
 use carbon_table::Row;
@@ -53,6 +53,11 @@ pub(crate) struct Touch {
 }
 
 impl AccountWrite {
+    /// Says that the account was gone at the end of `slot`.
+    pub(crate) fn closed_by(pubkey: Pubkey, slot: u64) -> Self {
+        Self { pubkey, slot, state: None, witness: Witness::EndOfSlot }
+    }
+
     /// Whether it stands in place of `earlier`, which arrived before it.
     pub(crate) fn follows(&self, earlier: &Self) -> bool {
         (self.slot, self.witness.rank()) >= (earlier.slot, earlier.witness.rank())
@@ -115,4 +120,22 @@ pub(crate) fn touches(transaction: &TransactionMetadata) -> impl Iterator<Item =
         let could_be_written = account.is_writable && after > 0;
         (is_emptied || could_be_written).then_some(Touch { pubkey: account.pubkey, is_emptied })
     })
+}
+
+/// The last write of each account.
+pub(crate) type Latest<'a> = BTreeMap<Pubkey, &'a AccountWrite>;
+
+/// Splits `writes` into groups, and keeps the last write of each account in each.
+pub(crate) fn latest_by<'w, G: Ord>(
+    writes: &[&'w AccountWrite],
+    mut group_of: impl FnMut(&AccountWrite) -> G,
+) -> BTreeMap<G, Latest<'w>> {
+    let mut groups = BTreeMap::<_, Latest>::new();
+    for &write in writes {
+        match groups.entry(group_of(write)).or_default().entry(write.pubkey) {
+            btree_map::Entry::Occupied(latest) if !write.follows(latest.get()) => {}
+            latest => drop(latest.insert_entry(write)),
+        }
+    }
+    groups
 }

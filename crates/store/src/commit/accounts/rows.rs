@@ -3,7 +3,7 @@
 //! The *ledger*, `carbon_accounts`, has the slot of each account's last write and its table. A closed
 //! account stays in it with no table, so that no older write revives it, until a snapshot does that job.
 
-use std::collections::{BTreeMap, HashMap, btree_map};
+use std::collections::{BTreeMap, HashMap};
 
 use carbon_table::{Cell, status::Tally};
 use solana_pubkey::Pubkey;
@@ -12,7 +12,7 @@ use crate::{
     commit::{
         accounts::{
             freshness,
-            order::{AccountWrite, Witness},
+            order::{self, AccountWrite, Latest, Witness},
         },
         rows,
         undo::Undo,
@@ -20,6 +20,9 @@ use crate::{
     db::{self, Bound, Db, Sql, list, placeholders, quoted},
     error::Cause,
 };
+
+/// In the ledger, the accounts of the program `$1` that its snapshot at the slot `$2` did not have.
+const GONE: &str = "program = $1 AND slot < $2 AND table_name IS NOT NULL";
 
 pub(crate) struct Accounts<'a> {
     pub(crate) db: &'a mut dyn Db,
@@ -46,9 +49,6 @@ pub(crate) struct Written<'a> {
     pub(crate) contested: Vec<&'a AccountWrite>,
 }
 
-/// The last write of each account.
-type Latest<'a> = BTreeMap<Pubkey, &'a AccountWrite>;
-
 impl<'a> Accounts<'a> {
     pub(crate) fn write<'w>(
         &mut self,
@@ -60,7 +60,9 @@ impl<'a> Accounts<'a> {
             return Ok(written);
         }
         let snapshots = freshness::snapshots(self.db)?;
-        for (undoable_slot, mut latest) in latest_by_undoable_slot(writes, undo) {
+        // Final writes go together, and first. The others go slot by slot, as they are undone.
+        let groups = order::latest_by(writes, |write| undo.at(write.slot).map(|_| write.slot));
+        for (undoable_slot, mut latest) in groups {
             let held = self.entries(latest.keys())?;
             latest.retain(|pubkey, &mut write| {
                 let entry = held.get(pubkey);
@@ -85,20 +87,25 @@ impl<'a> Accounts<'a> {
         Ok(written)
     }
 
+    /// Selects the accounts that [`reconcile`](Self::reconcile) would close.
+    pub(crate) fn gone(&self, program: &str, slot: u64) -> Sql {
+        let text = format!("SELECT pubkey FROM {} WHERE {GONE}", quoted(&self.ledger.name));
+        Sql { text, params: vec![program.into(), slot.into()] }
+    }
+
     /// Closes the accounts of `program` that its snapshot at `slot` did not have.
     pub(crate) fn reconcile(&mut self, program: &str, slot: u64) -> Result<(), Cause> {
         let ledger = quoted(&self.ledger.name);
         let params = [program.into(), slot.into()];
-        let gone = "program = $1 AND slot < $2 AND table_name IS NOT NULL";
-        let tables = format!("SELECT DISTINCT table_name FROM {ledger} WHERE {gone}");
+        let tables = format!("SELECT DISTINCT table_name FROM {ledger} WHERE {GONE}");
         for table in db::texts(self.db, &tables, &params)? {
             let delete = format!(
-                "DELETE FROM {} WHERE pubkey IN (SELECT pubkey FROM {ledger} WHERE {gone})",
+                "DELETE FROM {} WHERE pubkey IN (SELECT pubkey FROM {ledger} WHERE {GONE})",
                 quoted(&table)
             );
             self.db.execute(&delete, &params)?;
         }
-        let close = format!("UPDATE {ledger} SET slot = $2, table_name = NULL WHERE {gone}");
+        let close = format!("UPDATE {ledger} SET slot = $2, table_name = NULL WHERE {GONE}");
         self.db.execute(&close, &params)?;
         freshness::snapshot_taken(self.db, program, slot)
     }
@@ -224,22 +231,6 @@ impl<'a> Written<'a> {
         }
         replaces
     }
-}
-
-/// Final writes go together, and first. The others go slot by slot, as they are undone.
-fn latest_by_undoable_slot<'w>(
-    writes: &[&'w AccountWrite],
-    undo: &mut Undo,
-) -> BTreeMap<Option<u64>, Latest<'w>> {
-    let mut groups = BTreeMap::<_, Latest>::new();
-    for &write in writes {
-        let undoable_slot = undo.at(write.slot).map(|_| write.slot);
-        match groups.entry(undoable_slot).or_default().entry(write.pubkey) {
-            btree_map::Entry::Occupied(latest) if !write.follows(latest.get()) => {}
-            latest => drop(latest.insert_entry(write)),
-        }
-    }
-    groups
 }
 
 fn restore(table: &str, columns: &[String], row: Vec<Cell>) -> Sql {

@@ -46,6 +46,18 @@ static DIALECT: Dialect = Dialect {
         JOIN pg_namespace AS space ON space.oid = relnamespace
         WHERE nspname = current_schema() AND relname::text IN (SELECT name FROM carbon_tables)
         AND attnum > 0 AND NOT attisdropped",
+    // The schema may hold an app's own views too, which are not ours to serve.
+    views: "WITH RECURSIVE readers (oid) AS (
+            SELECT to_regclass(quote_ident(name))::oid FROM carbon_tables
+            UNION SELECT ev_class FROM readers
+            JOIN pg_depend ON refobjid = readers.oid AND refclassid = 'pg_class'::regclass AND classid = 'pg_rewrite'::regclass
+            JOIN pg_rewrite ON pg_rewrite.oid = objid
+        )
+        SELECT relname::text FROM pg_class JOIN readers USING (oid)
+        WHERE relkind IN ('v', 'm') AND relnamespace = to_regnamespace(quote_ident(current_schema())) ORDER BY 1",
+    typed_columns: "SELECT attname::text, typname::text FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+        WHERE attrelid = to_regclass(quote_ident(current_schema()) || '.' || quote_ident($1))
+        AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
     each_of_list: "SELECT jsonb_array_elements_text($1::jsonb)",
     create_view: "CREATE OR REPLACE VIEW",
     in_whole_tokens: |amount, decimals| format!("{amount} * CAST('1e-' || {decimals} AS NUMERIC)"),

@@ -53,7 +53,7 @@ impl FromSql<'_> for Selected {
             Type::INT4 => i32::from_sql(ty, raw)?.into(),
             Type::INT8 => i64::from_sql(ty, raw)?.into(),
             Type::FLOAT8 => f64::from_sql(ty, raw)?.into(),
-            Type::NUMERIC => read_numeric(raw).ok_or("a number is not an integer")?,
+            Type::NUMERIC => read_numeric(raw).ok_or("a number is not finite")?,
             Type::BYTEA => raw.to_vec().into(),
             Type::JSONB => str::from_utf8(raw.get(1..).unwrap_or_default())?.into(),
             _ => str::from_utf8(raw)?.into(),
@@ -228,13 +228,22 @@ fn numeric(text: &str) -> Option<Vec<u8>> {
     )
 }
 
+/// A number with a fraction, which only a user's view has, is given as text.
 fn read_numeric(raw: &[u8]) -> Option<Cell> {
     let words: Vec<_> = raw.as_chunks().0.iter().map(|&word| u16::from_be_bytes(word)).collect();
-    let [_, weight @ ..0x8000, sign @ (0 | NEGATIVE), _, ref groups @ ..] = words[..] else {
+    let [count, weight, sign @ (0 | NEGATIVE), _, ref groups @ ..] = words[..] else {
         return None;
     };
-    let digits: String = (0..=usize::from(weight))
-        .map(|at| format!("{:04}", groups.get(at).unwrap_or(&0)))
-        .collect();
-    Cell::parse_integer(&format!("{}{digits}", if sign == NEGATIVE { "-" } else { "" }))
+    let digits_of = |places: Range<i32>| {
+        let group = |at| usize::try_from(at).ok().and_then(|at| groups.get(at)).unwrap_or(&0);
+        String::from_iter(places.map(|at| format!("{:04}", group(at))))
+    };
+    let point = i32::from(weight.cast_signed()) + 1;
+    let sign = if sign == NEGATIVE { "-" } else { "" };
+    let whole = digits_of(0..point);
+    let fraction = digits_of(point..count.into());
+    match fraction.trim_end_matches('0') {
+        "" => Cell::parse_integer(&format!("{sign}0{whole}")),
+        fraction => Some(format!("{sign}{:0>1}.{fraction}", whole.trim_start_matches('0')).into()),
+    }
 }
