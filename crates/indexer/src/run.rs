@@ -159,7 +159,7 @@ impl<S: Sink> Run<'_, S> {
             slots: stretch.slots,
             has_first_slot: first_slot.is_some(),
             datasets: &datasets,
-            on_missed_writes: accounts.map(Accounts::on_missed_writes),
+            account_hooks: accounts.map(Accounts::hooks),
         })?;
         let builder = builder
             .datasource_with_id(blocks, DatasourceId::new_named("source"))

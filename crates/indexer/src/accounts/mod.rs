@@ -27,7 +27,7 @@ use self::{
 };
 use crate::{
     error::IndexError,
-    sources::{Live, Sources},
+    sources::{AccountHooks, Live, Sources},
 };
 
 const SNAPSHOT_EVERY: Duration = Duration::from_secs(600);
@@ -47,7 +47,21 @@ impl Accounts {
     /// Declares the tables for the accounts that the programs of `decoder` own.
     pub fn new(decoder: Decoder, store: &SqlStore) -> Self {
         let programs = decoder.programs().copied().collect();
-        let stale = Staleness::new(AccountWriter::new(decoder, store.writer()), store.clone());
+        Self::written_by(AccountWriter::new(decoder, store.writer()), programs, store)
+    }
+
+    /// As [`new`](Self::new), with each version kept too, in tables whose names end in `_history`.
+    pub fn with_history(decoder: Decoder, store: &SqlStore) -> Self {
+        let programs = decoder.programs().copied().collect();
+        Self::written_by(
+            AccountWriter::new(decoder, store.writer()).with_history(),
+            programs,
+            store,
+        )
+    }
+
+    fn written_by(writer: AccountWriter, programs: Vec<Pubkey>, store: &SqlStore) -> Self {
+        let stale = Staleness::new(writer, store.clone());
         Self { programs, stale, snapshot_every: None, validator_snapshot: None }
     }
 
@@ -68,9 +82,13 @@ impl Accounts {
         self.validator_snapshot.is_some()
     }
 
-    pub(crate) fn on_missed_writes(&self) -> Box<dyn Fn(u64) + Send + Sync> {
-        let stale = self.stale.clone();
-        Box::new(move |slot| stale.missed_up_to(slot))
+    pub(crate) fn hooks(&self) -> AccountHooks {
+        let of_history = self.stale.clone();
+        let of_the_stream = self.stale.clone();
+        AccountHooks {
+            on_missed_writes: Box::new(move |slot| of_history.missed_up_to(slot)),
+            on_live: Box::new(move || of_the_stream.went_live()),
+        }
     }
 
     /// Runs the pipeline of `builder` with account pipes and snapshots. One that does not follow the

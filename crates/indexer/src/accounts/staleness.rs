@@ -24,6 +24,8 @@ struct Missed {
     up_to: Option<u64>,
     /// Nobody knows which writes, so only a snapshot of the present will do.
     is_unknown: bool,
+    /// Whether the run's stream has taken over. Until then, each block of history misses more.
+    is_live: bool,
 }
 
 impl Staleness {
@@ -34,6 +36,10 @@ impl Staleness {
     pub(crate) fn missed_up_to(&self, slot: u64) {
         self.accounts.writes_missed(slot);
         self.missed.send_modify(|missed| missed.up_to = missed.up_to.max(Some(slot)));
+    }
+
+    pub(crate) fn went_live(&self) {
+        self.missed.send_modify(|missed| missed.is_live = true);
     }
 
     pub(crate) fn missed_some(&self) {
@@ -48,9 +54,10 @@ impl Staleness {
         }
     }
 
-    /// The newest slot whose writes are known to have been missed.
+    /// The newest slot whose writes were missed, once the run's stream has taken over.
     pub(crate) fn newest_missed(&self) -> Option<u64> {
-        self.missed.borrow().up_to
+        let missed = self.missed.borrow();
+        missed.up_to.filter(|_| missed.is_live)
     }
 
     pub(crate) fn is_stale(&self, snapshot_slot: u64) -> bool {

@@ -59,8 +59,15 @@ pub(crate) struct Order<'a> {
     /// If not, the source starts where it likes.
     pub(crate) has_first_slot: bool,
     pub(crate) datasets: &'a [WantedDataset],
-    /// Called with a slot up to which a stream's account writes were missed.
-    pub(crate) on_missed_writes: Option<Box<dyn Fn(u64) + Send + Sync>>,
+    pub(crate) account_hooks: Option<AccountHooks>,
+}
+
+/// What whoever keeps accounts is told of a stream that carries their writes.
+pub(crate) struct AccountHooks {
+    /// Called with a slot up to which they were missed.
+    pub(crate) on_missed_writes: Box<dyn Fn(u64) + Send + Sync>,
+    /// Called once the stream has taken over from history.
+    pub(crate) on_live: Box<dyn Fn() + Send + Sync>,
 }
 
 impl Sources {
@@ -274,8 +281,10 @@ impl Sources {
             return Blocks::new(blocks);
         };
         let follow = live.after(blocks, rpc, self.commitment);
-        match (live, order.on_missed_writes) {
-            (Live::Geyser(_), Some(hook)) => Blocks::new(follow.on_missed_writes(hook)),
+        match (live, order.account_hooks) {
+            (Live::Geyser(_), Some(AccountHooks { on_missed_writes, on_live })) => {
+                Blocks::new(follow.on_missed_writes(on_missed_writes).after_history(on_live))
+            }
             _ => Blocks::new(follow),
         }
     }
