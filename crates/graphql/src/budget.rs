@@ -32,7 +32,12 @@ impl Budget {
         self.limit.saturating_sub(self.spent.load(Relaxed))
     }
 
-    /// Once this has failed, it always does.
+    /// Each message of a subscription starts afresh.
+    pub(crate) fn reset(&self) {
+        self.spent.store(0, Relaxed);
+    }
+
+    /// Once this has failed, it does until a reset.
     pub(crate) fn charge(&self, bytes: usize) -> Result<(), String> {
         if self.spent.fetch_add(bytes, Relaxed).saturating_add(bytes) > self.limit {
             return Err(format!(
