@@ -14,8 +14,8 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        backfill, compact, decode, diff, export, index, init, parse, programs, publish, redecode,
-        scaffold, serve, status, upgrades, worker,
+        backfill, compact, decode, dev, diff, export, index, init, parse, programs, publish,
+        redecode, scaffold, serve, status, upgrades, worker,
     },
     terminal::{errors::tell, progress, secrets},
 };
@@ -36,6 +36,7 @@ struct Cli {
 enum Command {
     Init(init::Args),
     Index(index::Args),
+    Dev(dev::Args),
     Programs(programs::Args),
     Decode(decode::Args),
     Status(status::Args),
@@ -99,6 +100,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         match command {
             Command::Init(args) => init::run(args).await,
             Command::Index(args) => index::run(args).await,
+            Command::Dev(args) => dev::run(args).await,
             Command::Programs(args) => programs::run(&args),
             Command::Decode(args) => decode::run(args).await,
             Command::Status(args) => status::run(&args).await,

@@ -47,6 +47,11 @@ impl From<&str> for IdlSpec {
 }
 
 impl IdlSpec {
+    /// For this file, whatever signs its name holds.
+    pub fn of_file(file: impl Into<PathBuf>) -> Self {
+        Self { address: None, file: file.into(), first_slot: None }
+    }
+
     /// The same, with a relative file taken from `folder`.
     #[must_use]
     pub fn relative_to(self, folder: &Path) -> Self {

@@ -27,7 +27,7 @@ use crate::{
 #[command(after_help = "Example:
   carbon backfill --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue \\
     --from-slot 300000000 --to-slot 361000000")]
-#[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts snapshot snapshot_every keep_hours"))]
+#[command(mut_args = hide("keep_days reindex metrics by_address trust_node commitment concurrency live live_token accounts account_history snapshot snapshot_every keep_hours listen cors"))]
 pub(crate) struct Args {
     #[command(flatten)]
     settings: Flags<Settings>,
@@ -51,7 +51,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         );
     }
     let job = Job::new(settings, decoder, sources)?;
-    job.check_indexes().await?;
+    job.prepare().await?;
 
     let started = Instant::now();
     let mut backfill = Backfill::new(servers, settings.db(), first..=last, job.fingerprint());

@@ -7,17 +7,21 @@ use std::{
 
 use anyhow::{bail, ensure};
 use carbon_file_datasource::FileProgress;
+use carbon_graphql::Limits;
 use carbon_indexer::{IndexerHandle, Report, Sources};
 use carbon_nats::Nats;
+use carbon_rpc::Rpc;
 
 use crate::{
     settings::{
         database::Database,
         flags::Flags,
         job::Job,
+        serving::{Server, Serving},
         shared::{Remote, Settings, hide},
     },
     terminal::{
+        errors::tell,
         pace::Download,
         progress::{self, Reading},
         report::{self, count},
@@ -49,12 +53,39 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     let decoder = settings.decoder(node.as_ref()).await?;
     let (sources, files) = sources(settings, remote)?;
     let mut job = Job::new(settings, decoder, sources)?;
-    job.check_indexes().await?;
+    let server = server(settings, &job).await?;
+    job.prepare().await?;
     let reads_only_files = files.is_some() || settings.has_only_archives();
     if !reads_only_files && settings.selection.from_slot.is_none() {
         go_on_from_a_pipeline(&mut job, settings).await?;
     }
 
+    let Some(server) = server else { return index(settings, &job, node, files).await };
+    let index_and_wait = async {
+        index(settings, &job, node, files).await?;
+        if !job.stopped.is_cancelled() {
+            tell("Still serving; press Ctrl-C to stop");
+        }
+        job.stopped.cancelled().await;
+        Ok(())
+    };
+    server.run_during(index_and_wait).await
+}
+
+/// That of `--listen`.
+async fn server(settings: &Settings, job: &Job<'_>) -> anyhow::Result<Option<Server>> {
+    let Serving { listen: Some(address), cors } = &settings.serving else { return Ok(None) };
+    job.store.sql_for("--listen")?;
+    Server::bind(*address, settings.db(), cors, Limits::default()).await.map(Some)
+}
+
+/// Runs the job, and prints what it read.
+async fn index(
+    settings: &Settings,
+    job: &Job<'_>,
+    node: Option<Rpc>,
+    files: Option<FileProgress>,
+) -> anyhow::Result<()> {
     let started = Instant::now();
     let handle = job.indexer.handle();
     let downloads = vec![
@@ -65,12 +96,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         Some(files) => Reading::Files(files.clone()),
         None => Reading::of_indexer(handle.clone(), downloads),
     };
-    let work = async {
+    // Boxed, since each future around it would hold copies, and overflow a debug build's stack.
+    let work = Box::pin(async {
         tokio::select! {
             report = job.indexer.run(job.store.clone()) => Ok(report?),
-            failure = build_indexes_at_the_tip(&job, &handle) => failure,
+            failure = build_indexes_at_the_tip(job, &handle) => failure,
         }
-    };
+    });
     let report = job.with_webhooks(node.as_ref(), progress::show(reading, work)).await?;
     job.build_indexes().await?;
 
@@ -113,7 +145,7 @@ fn sources(
         !settings.source.is_empty() || archive.is_some() || has_a_snapshot,
         "no source was given; name one with --source PATH|URL"
     );
-    let asks_for_accounts = crawl.accounts == Some(true) && !has_a_snapshot;
+    let asks_for_accounts = crawl.keeps_accounts() && !has_a_snapshot;
     let needs_a_node = crawl.by_address == Some(true) || asks_for_accounts || crawl.live.is_some();
     ensure!(
         matches!(remote, Some(Remote::Node(_))) || !needs_a_node,

@@ -3,6 +3,7 @@
 pub(crate) mod backfill;
 pub(crate) mod compact;
 pub(crate) mod decode;
+pub(crate) mod dev;
 pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod index;

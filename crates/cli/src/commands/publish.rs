@@ -32,7 +32,7 @@ use crate::{
   carbon index --program pumpfun --source nats://queue")]
 #[command(mut_args = hide(
     "dataset all_transactions wallet mint only keep_days reindex overrides include_failed strict db index metrics by_address trust_node cursor accounts snapshot_every \
-     archive snapshot shard_slots shard_timeout"
+     archive snapshot shard_slots shard_timeout lookups account_history listen cors"
 ))]
 pub(crate) struct Args {
     #[command(flatten)]

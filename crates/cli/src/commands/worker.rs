@@ -21,7 +21,7 @@ use crate::{
   carbon worker --program pumpfun --source $RPC_URL --db $POSTGRES_URL --queue nats://queue")]
 #[command(mut_args = hide(
     "keep_days reindex from_slot to_slot index by_address trust_node commitment cursor live live_token accounts snapshot snapshot_every \
-     shard_slots shard_timeout keep_hours replicas"
+     shard_slots shard_timeout keep_hours replicas lookups account_history listen cors"
 ))]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -49,10 +49,7 @@ impl Settings {
         if self.archives.snapshot.is_empty() {
             return Ok(None);
         }
-        ensure!(
-            self.crawl.accounts == Some(true),
-            "--snapshot fills account tables; add --accounts"
-        );
+        ensure!(self.crawl.keeps_accounts(), "--snapshot fills account tables; add --accounts");
         let snapshot = Snapshot::new(&self.archives.snapshot)?;
         Ok(Some(snapshot.opened_by(self.opener(&self.archives.snapshot_progress))))
     }

@@ -17,6 +17,7 @@ use crate::settings::{
     datasets::as_address,
     flags::Flags,
     idls::{Idls, NamedIdl, Origin},
+    rollups,
     shared::Settings,
     webhooks::WebhookSettings,
 };
@@ -24,6 +25,7 @@ use crate::settings::{
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
 pub(crate) const DEFAULT_CONFIG: &str = "carbon.toml";
 const WEBHOOK: &str = "webhook";
+const ROLLUP: &str = "rollup";
 const MAX_CONFIG_BYTES: u64 = 1 << 20;
 
 type Keys<'a> = &'a dyn Fn(&str) -> bool;
@@ -66,14 +68,9 @@ impl Settings {
 
     /// No message quotes a value or a line, since either may hold a key.
     fn load(file: &Path, is_needed: Keys) -> anyhow::Result<Self> {
-        let read = || {
-            let mut bytes = Vec::new();
-            File::open(file)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
-            ensure!(bytes.len() as u64 <= MAX_CONFIG_BYTES, "over the limit of 1 MiB for a config");
-            let config = Self::parse(&encoding_rs::UTF_8.decode(&bytes).0, is_needed)?;
-            Ok(config.relative_to(file.parent().unwrap_or(Path::new(""))))
-        };
-        read().with_context(|| file.display().to_string())
+        let config = read(file).and_then(|text| Self::parse(&text, is_needed));
+        let config = config.with_context(|| file.display().to_string())?;
+        Ok(config.relative_to(file.parent().unwrap_or(Path::new(""))))
     }
 
     fn parse(text: &str, is_needed: Keys) -> anyhow::Result<Self> {
@@ -83,16 +80,20 @@ impl Settings {
         })?;
         let mut table = Table::new();
         let mut webhook = Vec::new();
+        let mut rollup = Vec::new();
         for (key, value) in &entries {
             let place = || format!("line {}: {:?}", line(key.span().start), key.get_ref());
-            if key.get_ref() != WEBHOOK {
-                let entry = Self::entry(&key.get_ref().replace('-', "_"), value, is_needed);
-                table.extend(entry.with_context(place)?);
-            } else if is_needed(WEBHOOK) {
-                webhook = WebhookSettings::all(value).with_context(place)?;
+            match key.get_ref().as_str() {
+                name @ (WEBHOOK | ROLLUP) if !is_needed(name) => {}
+                WEBHOOK => webhook = WebhookSettings::all(value).with_context(place)?,
+                ROLLUP => rollup = rollups::all(value)?,
+                name => {
+                    let entry = Self::entry(&name.replace('-', "_"), value, is_needed);
+                    table.extend(entry.with_context(place)?);
+                }
             }
         }
-        Ok(Self { webhook, ..Self::deserialize(table)? })
+        Ok(Self { webhook, rollup, ..Self::deserialize(table)? })
     }
 
     /// One key with its texts. It is checked alone, so that a message can name its line.
@@ -100,7 +101,11 @@ impl Settings {
         let command = Self::augment_args(clap::Command::default());
         let flags = command.get_arguments().filter(|flag| !flag.is_positional());
         let keys = Vec::from_iter(flags.map(|flag| flag.get_id().as_str()));
-        ensure!(keys.contains(&key), "unknown key; the keys are {} and {WEBHOOK}", keys.join(", "));
+        ensure!(
+            keys.contains(&key),
+            "unknown key; the keys are {}, {ROLLUP} and {WEBHOOK}",
+            keys.join(", ")
+        );
         if !is_needed(key) {
             return Ok(Table::new());
         }
@@ -141,6 +146,14 @@ impl Settings {
         }
         self
     }
+}
+
+/// The text of a TOML file.
+pub(crate) fn read(file: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(file)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_CONFIG_BYTES, "over the limit of 1 MiB for a config");
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
 /// A value as its flag would spell it, with `${VAR}` read from the environment.

@@ -47,6 +47,10 @@ pub(crate) struct Crawl {
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     #[serde(deserialize_with = "values::one")]
     pub(crate) accounts: Option<bool>,
+    /// Keep each version of those accounts too, in tables that end in _history. Implies --accounts
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[serde(deserialize_with = "values::one")]
+    pub(crate) account_history: Option<bool>,
     /// The longest time between snapshots [default: 600, or 86400 with Yellowstone]
     #[arg(long, value_name = "SECONDS")]
     #[serde(deserialize_with = "values::one")]
@@ -72,6 +76,10 @@ impl values::Value for Commitment {
 }
 
 impl Crawl {
+    pub(crate) fn keeps_accounts(&self) -> bool {
+        self.accounts.or(self.account_history) == Some(true)
+    }
+
     pub(crate) fn level(&self) -> CommitmentConfig {
         match self.commitment {
             Some(Commitment::Confirmed) => CommitmentConfig::confirmed(),

@@ -40,7 +40,7 @@ impl Settings {
                 self.datasets.are_given(),
                 "no IDL was given; name one with --idl FILE or --program NAME, or a table that needs none with --dataset"
             );
-            ensure!(self.crawl.accounts != Some(true), "--accounts needs a program's IDL");
+            ensure!(!self.crawl.keeps_accounts(), "--accounts needs a program's IDL");
             return Ok(Decoder::new());
         }
         self.selection.decoder(self.connection.node(rpc)?.as_ref()).await
@@ -65,6 +65,12 @@ impl<'a> Job<'a> {
         if !settings.index.is_empty() {
             store.sql_for("--index")?;
         }
+        if !settings.rollup.is_empty() {
+            store.sql_for("a rollup")?;
+        }
+        if settings.lookups == Some(true) {
+            store.sql_for("--lookups")?;
+        }
         let datasets = settings.datasets.choose(&selection.idls, &decoder)?;
         let mut indexer = datasets.add_to(Indexer::new(sources).programs(&decoder));
         selection.slots()?;
@@ -83,13 +89,14 @@ impl<'a> Job<'a> {
         let call_counts = selection.idls.are_all().then(CallCounts::default);
         if let Some(counts) = &call_counts {
             ensure!(
-                crawl.accounts != Some(true) && crawl.by_address != Some(true),
+                !crawl.keeps_accounts() && crawl.by_address != Some(true),
                 "--program all takes neither --accounts nor --by-address, which would ask the node for most of the chain; name the programs"
             );
             let indexed = settings.index.iter().map(|index| index.table().to_owned());
             let sent = settings.webhook.iter().flat_map(|webhook| webhook.tables.clone());
-            indexer =
-                indexer.make_tables_at_first_row(indexed.chain(sent)).count_calls(counts.clone());
+            let rolled_up = settings.rollup.iter().map(|rollup| rollup.source().to_owned());
+            let needed_at_once = indexed.chain(sent).chain(rolled_up);
+            indexer = indexer.make_tables_at_first_row(needed_at_once).count_calls(counts.clone());
         }
         if settings.reindex == Some(true) {
             indexer = indexer.reindex();
@@ -101,8 +108,12 @@ impl<'a> Job<'a> {
             indexer = indexer.cursor(name);
         }
         let snapshot = settings.snapshot()?;
-        if crawl.accounts == Some(true) {
-            let mut accounts = Accounts::new(decoder.clone(), store.sql_for("--accounts")?);
+        if crawl.keeps_accounts() {
+            let store = store.sql_for("--accounts")?;
+            let mut accounts = match crawl.account_history {
+                Some(true) => Accounts::with_history(decoder.clone(), store),
+                _ => Accounts::new(decoder.clone(), store),
+            };
             if let Some(seconds) = crawl.snapshot_every {
                 accounts = accounts.snapshot_every(Duration::from_secs(seconds.get().into()));
             }
@@ -143,18 +154,27 @@ impl<'a> Job<'a> {
         for index in &self.settings.index {
             self.unless_stopped(self.store.sql_for("--index")?.build_index(index)).await?;
         }
+        if self.settings.lookups == Some(true) {
+            self.unless_stopped(self.store.sql_for("--lookups")?.build_lookups()).await?;
+        }
         Ok(())
     }
 
-    /// A misspelt index should not wait for the end of a backfill to be noticed.
-    pub(crate) async fn check_indexes(&self) -> anyhow::Result<()> {
-        if self.settings.index.is_empty() {
+    /// Makes the tables and the rollups, if anything needs them before the run. A misspelt index should
+    /// not wait for the end of a backfill to be noticed.
+    pub(crate) async fn prepare(&self) -> anyhow::Result<()> {
+        let Settings { index, rollup, lookups, serving, .. } = self.settings;
+        if index.is_empty() && rollup.is_empty() && lookups.is_none() && serving.listen.is_none() {
             return Ok(());
         }
         self.unless_stopped(async {
             Ok(self.indexer.create_tables(&mut self.store.clone()).await?)
         })
         .await?;
+        for rollup in rollup {
+            let store = self.store.sql_for("a rollup")?;
+            self.stopped.run_until_cancelled(store.define_rollup(rollup)).await.transpose()?;
+        }
         for index in &self.settings.index {
             self.unless_stopped(self.store.sql_for("--index")?.check_index(index)).await?;
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 use carbon_indexer::{Live, Sources};
 use carbon_nats::Nats;
 use carbon_rpc::{Rpc, Websocket};
-use carbon_store::Index;
+use carbon_store::{Index, Rollup};
 use carbon_yellowstone_grpc_datasource::Geyser;
 
 use crate::settings::{
@@ -16,6 +16,7 @@ use crate::settings::{
     datasets::Datasets,
     queue::Queue,
     selection::Selection,
+    serving::Serving,
     values,
     webhooks::WebhookSettings,
 };
@@ -56,6 +57,10 @@ pub(crate) struct Settings {
     #[arg(long, value_name = "TABLE(COLUMN, ...)")]
     #[serde(deserialize_with = "values::list")]
     pub(crate) index: Vec<Index>,
+    /// Build the indexes that find a signature or an address, after the backfill
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    #[serde(deserialize_with = "values::one")]
+    pub(crate) lookups: Option<bool>,
     /// Serve /metrics, /health and /ready at this address, such as 127.0.0.1:9464
     #[arg(long, value_name = "ADDR")]
     #[serde(deserialize_with = "values::one")]
@@ -75,7 +80,13 @@ pub(crate) struct Settings {
     #[command(flatten)]
     #[serde(flatten)]
     pub(crate) nats: Queue,
-    /// Only a config has these, and `config.rs` reads them.
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub(crate) serving: Serving,
+    /// Only a config has these and the webhooks, and `config.rs` reads them.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub(crate) rollup: Vec<Rollup>,
     #[arg(skip)]
     #[serde(skip)]
     pub(crate) webhook: Vec<WebhookSettings>,

@@ -1,11 +1,15 @@
 //! Tests that run the `carbon` binary.
 
+mod account_history;
+mod api;
 mod archives;
+mod browser;
 mod catalogue;
 mod chain_tables;
 mod commands;
 mod coverage;
 mod drop_in;
+mod explorer;
 mod first_steps;
 mod following;
 mod generated;
@@ -16,12 +20,15 @@ mod outside;
 mod pgbouncer;
 mod real_blocks;
 mod releases;
+mod rollups;
 mod runs;
 mod scaffold;
+mod server;
 mod serving;
 mod signals;
 mod snapshots;
 mod streams;
+mod subscriptions;
 mod surfpool;
 mod upgrades;
 mod wallets;

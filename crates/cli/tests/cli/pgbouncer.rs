@@ -3,7 +3,7 @@
 use carbon_test_utils::{TestDatabase, TestPgBouncer};
 use serde_json::json;
 
-use crate::{Project, runs::*, serving::Server};
+use crate::{Project, runs::*, server::Server};
 
 /// All that a client could leave on a connection.
 const LEFTOVERS: &str =

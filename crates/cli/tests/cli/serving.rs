@@ -1,53 +1,11 @@
 //! `carbon serve`, over both stores.
 
-use std::{
-    io::{BufRead, BufReader},
-    process::Stdio,
-};
-
 use carbon_test_utils::{MockNode, TestDatabase, key, sample, transaction};
 use serde_json::{Value, json};
 
-use crate::{Project, Running};
+use crate::{Project, server::Server};
 
-const HOSTILE: &str = "<script>alert(1)</script>'); DROP TABLE sample_dex_ix_swap; --";
-
-pub(crate) struct Server {
-    _running: Running,
-    url: String,
-}
-
-impl Server {
-    pub(crate) fn start(project: &Project, db: &TestDatabase) -> Self {
-        Self::of(project, &db.target())
-    }
-
-    /// `db` may be followed by more flags.
-    pub(crate) fn of(project: &Project, db: &str) -> Self {
-        let args = format!("serve --db {db} --listen 127.0.0.1:0 --max-page-size 50");
-        let mut running =
-            Running(project.command(args.split(' ')).stderr(Stdio::piped()).spawn().unwrap());
-        let line =
-            BufReader::new(running.0.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
-        Self { _running: running, url: line.strip_prefix("Serving at ").unwrap().into() }
-    }
-
-    pub(crate) async fn ask(&self, query: &str, variables: Value) -> Value {
-        let request = reqwest::Client::new()
-            .post(format!("{}graphql", self.url))
-            .header("content-type", "application/json");
-        let response = request
-            .body(json!({ "query": query, "variables": variables }).to_string())
-            .send()
-            .await
-            .unwrap();
-        serde_json::from_str(&response.text().await.unwrap()).unwrap()
-    }
-
-    async fn page(&self, query: &str) -> String {
-        reqwest::get(format!("{}{query}", self.url)).await.unwrap().text().await.unwrap()
-    }
-}
+pub(crate) const HOSTILE: &str = "<script>alert(1)</script>'); DROP TABLE sample_dex_ix_swap; --";
 
 async fn queries_filter_order_and_page_with_whole_integers_and_within_limits(db: TestDatabase) {
     let project = Project::new();

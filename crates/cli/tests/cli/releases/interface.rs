@@ -3,7 +3,7 @@
 use carbon_test_utils::{MockNode, TestDatabase, key};
 use serde_json::{Value, json};
 
-use crate::{Project, runs::*, serving::Server};
+use crate::{Project, runs::*, server::Server};
 
 const NODE: &str = "-u --url --header --requests-per-second --retries";
 const SELECTION: &str = "--idl --overrides --from-slot --to-slot --include-failed --strict";

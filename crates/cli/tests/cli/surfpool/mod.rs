@@ -1,5 +1,6 @@
 //! Real token transfers on a real node.
 
+mod dev;
 mod surfnet;
 mod transfers;
 
