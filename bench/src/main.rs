@@ -13,6 +13,7 @@ mod scaling;
 mod sinks;
 mod snapshot;
 mod stores;
+mod views;
 mod wallets;
 mod works;
 

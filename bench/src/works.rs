@@ -37,6 +37,7 @@ pub(crate) enum Work {
     Parquet,
     Archive,
     Snapshot,
+    Views,
 }
 
 pub(crate) struct Bench {
@@ -72,6 +73,7 @@ impl Bench {
             Work::Parquet => self.parquet(),
             Work::Archive => self.archive(),
             Work::Snapshot => self.snapshot(),
+            Work::Views => self.views(),
         }
     }
 
