@@ -49,7 +49,7 @@ async fn a_search_leads_to_the_view_of_what_it_names(db: TestDatabase) {
 }
 
 #[tokio::test]
-async fn the_overview_shows_a_hole() {
+async fn the_overview_shows_a_hole_and_takes_no_files_for_whole() {
     let project = Project::new();
     let node = MockNode::start();
     (1..=9).for_each(|slot| {
@@ -59,6 +59,10 @@ async fn the_overview_shows_a_hole() {
     project.ok(&index(&node, "carbon.db", "--from-slot 7 --to-slot 9"));
     let overview = Server::of(&project, "carbon.db").page("").await;
     has_in_order(&overview, &["Rows over time", "1 hole", "<rect class=\"hole\"", "4 to 6"]);
+
+    project.ok("index --idl sample_dex.json --source blocks --db files.db");
+    let of_files = Server::of(&project, "files.db").page("").await;
+    has_in_order(&of_files, &["not every block", "<rect class=\"partial\""]);
 }
 
 #[tokio::test]

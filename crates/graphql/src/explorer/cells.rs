@@ -13,6 +13,7 @@ use crate::{
 pub(super) const TIME_FORMAT: &str = "%Y-%m-%d %H:%M:%S";
 /// Longer text is folded, or cut where it has no room to unfold.
 const MAX_INLINE_CHARS: usize = 48;
+const MAX_INLINE_ADDRESSES: usize = 4;
 /// How much of each end of an address or a signature is shown.
 const END_CHARS: usize = 5;
 
@@ -27,7 +28,11 @@ pub(super) fn cell(row: Row, column: &ColumnInfo) -> Markup {
         }
         Cell::Integer(seconds) if is_built_in("block_time") => html! { (time(*seconds)) },
         Cell::Text(text) if is_built_in("signature") => signature(text, row.slot()),
+        Cell::Text(text) if is_built_in("blockhash") => html! { span.key { (text) } },
         Cell::Text(text) if text.parse::<Pubkey>().is_ok() => address(text),
+        Cell::Text(json) if let Some(all) = addresses(json, column.ty) => {
+            html! { @for text in all { (address(&text)) " " } }
+        }
         _ => match in_whole_tokens(row, column) {
             Some(amount) => {
                 html! { span title={ (plain(value, column.ty)) " in raw units" } { (amount) } }
@@ -35,6 +40,13 @@ pub(super) fn cell(row: Row, column: &ColumnInfo) -> Markup {
             None => folded(&plain(value, column.ty)),
         },
     }
+}
+
+/// Those of a short list that holds nothing else.
+fn addresses(json: &str, ty: ColumnType) -> Option<Vec<String>> {
+    let all: Vec<String> = (ty == ColumnType::Json).then(|| serde_json::from_str(json).ok())??;
+    let is_short = (1..=MAX_INLINE_ADDRESSES).contains(&all.len());
+    (is_short && all.iter().all(|text| text.parse::<Pubkey>().is_ok())).then_some(all)
 }
 
 /// The cell of the column `name`, if there is one.

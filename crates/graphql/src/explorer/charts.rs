@@ -49,7 +49,7 @@ pub(super) fn over_time(label: &str, points: &[Point], seconds: u64, shape: Shap
                 } @else {
                     @for point in points {
                         rect x=(rounded(x(point))) y=(rounded(y(point.value.max(0.0))))
-                            width=(rounded((width_of(seconds) * 0.85).max(1.0))) height=(rounded((y(point.value) - y(0.0)).abs())) {
+                            width=(rounded((width_of(seconds) * 0.85).max(MIN_WIDTH))) height=(rounded((y(point.value) - y(0.0)).abs())) {
                             title { (number(point.value)) " from " (cells::time(point.time)) }
                         }
                     }
@@ -70,7 +70,7 @@ pub(super) fn slots(lines: &[StatusLine], first: u64, last: u64) -> Markup {
             // A wide hole lies under the ranges, and a narrow one over them, so that each can be seen.
             @for line in in_layers(&holes, &held, |line| width_of(line.last_slot - line.first_slot) < MIN_WIDTH) {
                 @let width = width_of((line.last_slot - line.first_slot).saturating_add(1)).max(MIN_WIDTH);
-                rect.hole[line.is_hole] x=(rounded(width_of(line.first_slot - first).min(WIDTH - width))) width=(rounded(width)) height="10" {
+                rect.hole[line.is_hole].partial[!line.is_hole && !line.is_whole] x=(rounded(width_of(line.first_slot - first).min(WIDTH - width))) width=(rounded(width)) height="10" {
                     title { (line.first_slot) " to " (line.last_slot) ": " (line.state) }
                 }
             }

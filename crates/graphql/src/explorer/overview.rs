@@ -86,7 +86,7 @@ fn datasets(status: &Status) -> Markup {
     let (shown, folded) = all.split_at(all.len().min(MAX_UNFOLDED));
     html! {
         h2 { "Slots held" }
-        div.ends { span { (count(first)) } span { i.held {} " held " i.hole {} " hole" } span { (count(last)) } }
+        div.ends { span { (count(first)) } span { i {} " held " i.partial {} " from files, or pruned " i.hole {} " hole" } span { (count(last)) } }
         @for dataset in shown { (dataset) }
         @if !folded.is_empty() {
             details { summary { (folded.len()) " more datasets" } @for dataset in folded { (dataset) } }
@@ -96,11 +96,17 @@ fn datasets(status: &Status) -> Markup {
 
 fn dataset(dataset: &DatasetStatus, first: u64, last: u64) -> Markup {
     let lines = dataset.lines();
+    let verdict = match dataset.holes.len() {
+        0 if lines.iter().all(|line| line.is_whole) => "no hole".into(),
+        0 => "not every block".into(),
+        1 => "1 hole".into(),
+        holes => format!("{holes} holes"),
+    };
     html! {
         details.dataset {
             summary {
                 span { (dataset.title) }
-                span.none { @match dataset.holes.len() { 0 => "no hole", 1 => "1 hole", holes => { (holes) " holes" } } }
+                span.none { (verdict) }
                 (charts::slots(&lines, first, last))
             }
             ul { @for line in &lines { li { (line.first_slot) " to " (line.last_slot) ": " (line.state) } } }

@@ -20,7 +20,9 @@ use crate::{
 
 const PAGE_ROWS: usize = 50;
 /// These say where a row came from. They come after those that say what it is.
-const SHOWN_LAST: [&str; 12] = [
+const SHOWN_LAST: [&str; 14] = [
+    "router",
+    "caller",
     "path",
     "ordinal",
     "tx_index",

@@ -115,6 +115,8 @@ pub struct StatusLine {
     pub state: String,
     /// Whether nothing is.
     pub is_hole: bool,
+    /// Whether every block there has been read, and not pruned since.
+    pub is_whole: bool,
 }
 
 impl DatasetStatus {
@@ -122,11 +124,13 @@ impl DatasetStatus {
     pub fn lines(&self) -> Vec<StatusLine> {
         let mut lines = Vec::new();
         for range @ &RangeStatus { first_slot, last_slot, .. } in &self.ranges {
-            lines.push(StatusLine { first_slot, last_slot, state: state(range), is_hole: false });
+            let state = state(range);
+            let is_whole = matches!(range.proof, Proof::Proven | Proof::Trusted);
+            lines.push(StatusLine { first_slot, last_slot, state, is_hole: false, is_whole });
         }
         for &SlotRun { first_slot, last_slot } in &self.holes {
             let state = "not held".into();
-            lines.push(StatusLine { first_slot, last_slot, state, is_hole: true });
+            lines.push(StatusLine { first_slot, last_slot, state, is_hole: true, is_whole: false });
         }
         lines.sort_by_key(|line| line.first_slot);
         lines
