@@ -17,6 +17,9 @@ use crate::{
 pub(crate) struct Chunk {
     pub(crate) slots: Slots,
     pub(crate) kinds: Vec<KindCount>,
+    /// Whether it was read from `carbon_counts`, which has its times too.
+    #[serde(skip)]
+    pub(crate) is_stored: bool,
 }
 
 /// The rows that are alike.
@@ -48,6 +51,17 @@ pub(crate) struct Timed {
     pub(crate) last: u64,
 }
 
+/// By Unix time, how many of a chunk's served rows have it. It is stored beside the chunk, and read
+/// only when a period ends within that.
+pub(crate) type Times = BTreeMap<u64, u64>;
+
+/// How finely rows are counted.
+#[derive(Clone, Copy)]
+enum Grouping {
+    ByKind,
+    ByKindAndTime,
+}
+
 /// The stored chunks, by table and in order.
 #[derive(Default)]
 pub(crate) struct Chunks(BTreeMap<String, Vec<Chunk>>);
@@ -55,6 +69,49 @@ pub(crate) struct Chunks(BTreeMap<String, Vec<Chunk>>);
 impl Chunk {
     /// Reads every row that `table` has in `slots`, or every row at all if it is not by slot.
     pub(crate) fn count(db: &mut dyn Db, table: &TableInfo, slots: Slots) -> Result<Self, Cause> {
+        Ok(Self {
+            slots,
+            kinds: Self::groups(db, table, slots, Grouping::ByKind)?,
+            is_stored: false,
+        })
+    }
+
+    /// Counts the rows that `table` has in `slots`, which must be few, and stores the result.
+    pub(crate) fn store(db: &mut dyn Db, table: &TableInfo, slots: Slots) -> Result<(), Cause> {
+        let mut chunk = Self { slots, kinds: Vec::new(), is_stored: false };
+        let mut times = Times::new();
+        for group in Self::groups(db, table, slots, Grouping::ByKindAndTime)? {
+            if let Some(timed) = group.timed {
+                *times.entry(timed.first).or_default() += timed.rows;
+            }
+            match chunk.kinds.iter_mut().find(|kind| kind.is_like(&group)) {
+                Some(kind) => kind.add(&group),
+                None => chunk.kinds.push(group),
+            }
+        }
+        let row = [
+            (&table.name).into(),
+            db::slot(slots.first),
+            db::slot(slots.last),
+            serde_json::to_string(&chunk)?.into(),
+            serde_json::to_string(&times)?.into(),
+        ];
+        db.execute("INSERT INTO carbon_counts VALUES ($1, $2, $3, $4, $5)", &row).map(drop)
+    }
+
+    /// Those of a chunk that was stored.
+    pub(crate) fn times(&self, db: &mut dyn Db, table: &TableInfo) -> Result<Times, Cause> {
+        let select = "SELECT times FROM carbon_counts WHERE table_name = $1 AND last_slot = $2";
+        let times = db::texts(db, select, &[(&table.name).into(), db::slot(self.slots.last)])?;
+        Ok(serde_json::from_str(&times.concat())?)
+    }
+
+    fn groups(
+        db: &mut dyn Db,
+        table: &TableInfo,
+        slots: Slots,
+        grouping: Grouping,
+    ) -> Result<Vec<KindCount>, Cause> {
         let fit =
             if table.has_built_in("fit") { "fit".into() } else { format!("'{}'", Row::EXACT) };
         let is_undecoded = table.name == UNDECODED;
@@ -65,10 +122,14 @@ impl Chunk {
             false => "CAST(NULL AS BIGINT)".into(),
         };
         let within = if table.is_by_slot() { "slot BETWEEN $1 AND $2" } else { "TRUE" };
+        let by_time = match grouping {
+            Grouping::ByKindAndTime if table.has_built_in("block_time") => ", block_time",
+            _ => "",
+        };
         let select = format!(
             "SELECT {fit}, {kind}, count(*), count(CASE WHEN {is_served} THEN 1 END),
                 count({time}), min({time}), max({time})
-             FROM {} WHERE {within} GROUP BY 1, 2, 3, 4",
+             FROM {} WHERE {within} GROUP BY 1, 2, 3, 4{by_time}",
             quoted(&table.name)
         );
         let count = |[fit, program, name, reason, numbers @ ..]: [Cell; 9]| {
@@ -82,12 +143,24 @@ impl Chunk {
             KindCount { fit: fit.as_str().into(), undecoded, rows, served, timed }
         };
         let rows = db::select(db, &select, &[db::slot(slots.first), db::slot(slots.last)])?;
-        Ok(Self { slots, kinds: rows.into_iter().map(count).collect() })
+        Ok(rows.into_iter().map(count).collect())
     }
 
     /// All its rows that have a time.
     pub(crate) fn timed(&self) -> Option<Timed> {
         self.kinds.iter().filter_map(|kind| kind.timed).reduce(Timed::join)
+    }
+}
+
+impl KindCount {
+    fn is_like(&self, other: &Self) -> bool {
+        self.fit == other.fit && self.undecoded == other.undecoded
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.rows += other.rows;
+        self.served += other.served;
+        self.timed = self.timed.into_iter().chain(other.timed).reduce(Timed::join);
     }
 }
 
@@ -114,7 +187,7 @@ impl Chunks {
         );
         for [table, chunk] in db::select(db, &select, &[table.into()])? {
             let of_the_table = chunks.0.entry(table.as_str().to_owned()).or_default();
-            of_the_table.push(serde_json::from_str(chunk.as_str())?);
+            of_the_table.push(Chunk { is_stored: true, ..serde_json::from_str(chunk.as_str())? });
         }
         Ok(chunks)
     }

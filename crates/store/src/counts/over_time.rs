@@ -18,7 +18,7 @@ pub(crate) struct Periods {
 }
 
 /// Splits the time from the first row to the last into at most `count` periods. Of a table's rows,
-/// it reads only the chunks that lie in two.
+/// it reads only those that no stored chunk has.
 pub(crate) fn read(db: &mut dyn Db, count: u64) -> Result<Periods, Cause> {
     let format = format::version(db)?.ok_or(Cause::Foreign)?;
     let mut tables = catalog::tables(db)?;
@@ -46,6 +46,12 @@ pub(crate) fn read(db: &mut dyn Db, count: u64) -> Result<Periods, Cause> {
             let Some(timed) = chunk.timed() else { continue };
             if start_of(timed.first) == start_of(timed.last) {
                 *rows.entry(start_of(timed.first)).or_default() += timed.rows;
+                continue;
+            }
+            if chunk.is_stored {
+                for (time, count) in chunk.times(db, table)? {
+                    *rows.entry(start_of(time)).or_default() += count;
+                }
                 continue;
             }
             let params = [all.first, seconds, chunk.slots.first, chunk.slots.last].map(db::slot);

@@ -104,9 +104,7 @@ fn fill_gap(db: &mut dyn Db, table: &TableInfo, slot: u64, max_chunks: u64) -> R
         let Some(rest) = gap else { break };
         let full = db::slots_of_first_rows(db, &table.name, rest, CHUNK_ROWS)?;
         let Some(slots) = full.or(start_of_next.map(|_| rest)) else { break };
-        let chunk = serde_json::to_string(&Chunk::count(db, table, slots)?)?;
-        let row = [(&table.name).into(), db::slot(slots.first), db::slot(slots.last), chunk.into()];
-        db.execute("INSERT INTO carbon_counts VALUES ($1, $2, $3, $4)", &row)?;
+        Chunk::store(db, table, slots)?;
         gap = rest.after(slots.last);
     }
     Ok(())

@@ -68,7 +68,7 @@ const FORMAT_2: &str = "
     );
     CREATE TABLE carbon_counts (
         table_name TEXT NOT NULL, first_slot BIGINT NOT NULL, last_slot BIGINT NOT NULL, chunk TEXT NOT NULL,
-        PRIMARY KEY (table_name, last_slot)
+        times TEXT NOT NULL, PRIMARY KEY (table_name, last_slot)
     );
     CREATE TABLE carbon_rollups (name TEXT PRIMARY KEY, record TEXT NOT NULL);
     CREATE TABLE carbon_rollup_groups (

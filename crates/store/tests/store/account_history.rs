@@ -1,25 +1,17 @@
 //! Each version of an account, in both stores.
 
-use carbon_core::{datasource::Datasource, pipeline::Pipeline};
+use carbon_core::datasource::Datasource;
 use carbon_store::SqlStore;
-use carbon_test_utils::{Replay, key, sample::DEX};
+use carbon_test_utils::{Replay, key};
 
 use crate::{
     Database,
-    accounts::{close, write, writer},
+    accounts::{close, run, write, writer},
 };
 
 async fn index(db: &Database, source: impl Datasource + 'static, snapshot_at: Option<u64>) {
     let store = SqlStore::new(db.path());
-    let accounts = writer(&store).with_history();
-    let builder = accounts.add_pipes(Pipeline::builder().datasource(source));
-    let mut pipeline = builder.store(store).build().unwrap();
-    pipeline.run().await.unwrap();
-    if let Some(slot) = snapshot_at {
-        accounts.snapshot_ended(&DEX, slot);
-        pipeline.datasources.clear();
-        pipeline.run().await.unwrap();
-    }
+    run(writer(&store).with_history(), store, source, snapshot_at).await;
 }
 
 /// `expected` has each version of the account as its slot, its table, and its value or fit.

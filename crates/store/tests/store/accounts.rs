@@ -40,7 +40,16 @@ pub(crate) fn writer(store: &SqlStore) -> AccountWriter {
 
 async fn index(db: &Database, source: impl Datasource + 'static, snapshot_at: Option<u64>) {
     let store = SqlStore::new(db.path());
-    let accounts = writer(&store);
+    run(writer(&store), store, source, snapshot_at).await;
+}
+
+/// With `snapshot_at`, what `source` gives is a whole snapshot of that slot.
+pub(crate) async fn run(
+    accounts: AccountWriter,
+    store: SqlStore,
+    source: impl Datasource + 'static,
+    snapshot_at: Option<u64>,
+) {
     let mut pipeline =
         accounts.add_pipes(Pipeline::builder().datasource(source)).store(store).build().unwrap();
     pipeline.run().await.unwrap();
