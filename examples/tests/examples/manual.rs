@@ -31,7 +31,8 @@ fn every_link_leads_to_a_file_and_a_heading() {
         for link in links.filter(|link| !link.contains("://")) {
             let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
-            let text = fs::read_to_string(target).unwrap_or_else(|_| panic!("{page:?}: {link}"));
+            let bytes = fs::read(target).unwrap_or_else(|_| panic!("{page:?}: {link}"));
+            let text = String::from_utf8_lossy(&bytes);
             let mut headings = text.lines().filter(|line| line.starts_with('#')).map(anchor);
             assert!(wanted.is_empty() || headings.any(|it| it == wanted), "{page:?}: {link}");
             followed += 1;
