@@ -70,11 +70,21 @@ pub(super) fn slots(lines: &[StatusLine], first: u64, last: u64) -> Markup {
             // A wide hole lies under the ranges, and a narrow one over them, so that each can be seen.
             @for line in in_layers(&holes, &held, |line| width_of(line.last_slot - line.first_slot) < MIN_WIDTH) {
                 @let width = width_of((line.last_slot - line.first_slot).saturating_add(1)).max(MIN_WIDTH);
-                rect.hole[line.is_hole].partial[!line.is_hole && !line.is_whole] x=(rounded(width_of(line.first_slot - first).min(WIDTH - width))) width=(rounded(width)) height="10" {
+                rect class=(class_of(line)) x=(rounded(width_of(line.first_slot - first).min(WIDTH - width))) width=(rounded(width)) height="10" {
                     title { (line.first_slot) " to " (line.last_slot) ": " (line.state) }
                 }
             }
         }
+    }
+}
+
+fn class_of(line: &StatusLine) -> &'static str {
+    if line.is_hole {
+        "hole"
+    } else if line.is_whole {
+        "held"
+    } else {
+        "partial"
     }
 }
 
