@@ -93,8 +93,8 @@ impl Search<'_> {
                 .filter("signature", Comparison::Eq(signature.into()))
                 .only(["slot"]);
             let page = self.database.read(move |reader| reader.select(&select)).await?;
-            if let Some(row) = page.rows.first() {
-                return Ok(row[0].number());
+            if let Some(cells) = page.rows.first() {
+                return Ok(Row { table, cells }.slot());
             }
         }
         Ok(None)

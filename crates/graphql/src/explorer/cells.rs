@@ -75,7 +75,10 @@ pub(super) fn address(text: &str) -> Markup {
 }
 
 pub(super) fn signature(text: &str, slot: Option<u64>) -> Markup {
-    let link = slot.into_iter().fold(Link::to("tx", text), |link, slot| link.and("slot", slot));
+    let mut link = Link::to("tx", text);
+    if let Some(slot) = slot {
+        link = link.and("slot", slot);
+    }
     html! { a.key href=(link) title=(text) { (ends(text)) } }
 }
 

@@ -26,7 +26,8 @@ pub(super) enum Shape {
 
 /// `points` are in order, and each lasts `seconds`.
 pub(super) fn over_time(label: &str, points: &[Point], seconds: u64, shape: Shape) -> Markup {
-    let (Some(first), Some(last)) = (points.first(), points.last()) else { return html! {} };
+    let Some(first) = points.first() else { return html! {} };
+    let last = points.last().unwrap_or(first);
     let values = || points.iter().map(|point| point.value);
     let baseline = if shape == Shape::Bars { 0.0 } else { first.value };
     let low = values().fold(baseline, f64::min);

@@ -52,14 +52,10 @@ impl Link {
         self
     }
 
-    pub(super) fn without(mut self, name: &str) -> Self {
-        self.0.0.retain(|(key, _)| key != name);
-        self
-    }
-
     /// Sets a parameter, in place of any of that name.
-    pub(super) fn with(self, name: &str, value: impl ToString) -> Self {
-        self.without(name).and(name, value)
+    pub(super) fn with(mut self, name: &str, value: impl ToString) -> Self {
+        self.0.0.retain(|(key, _)| key != name);
+        self.and(name, value)
     }
 
     /// Adds a filter to the link of a table.

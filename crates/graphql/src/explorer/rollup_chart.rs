@@ -1,6 +1,6 @@
 //! One column of a rollup, over time.
 
-use carbon_store::{Aggregate, Cell, ColumnType, Rollup, reader::ColumnInfo};
+use carbon_store::{Aggregate, Cell, Rollup, reader::ColumnInfo};
 use maud::{Markup, html};
 
 use crate::{
@@ -25,21 +25,16 @@ pub(super) async fn section(
     rollup: &Rollup,
 ) -> Result<Markup, Failure> {
     let table = query.table;
-    let is_a_number = |column: &&ColumnInfo| {
-        matches!(column.ty, ColumnType::Integer | ColumnType::Decimal(_) | ColumnType::Float)
-    };
     let totals = rollup.total_columns().filter_map(|name| table.column(name));
-    let choices = Vec::from_iter(totals.filter(is_a_number));
+    let choices = Vec::from_iter(totals.filter(|column| column.holds_numbers()));
     let aggregate = |column: &ColumnInfo| rollup.aggregate(&column.name);
     let chosen = (choices.iter())
         .find(|column| context.parameters.get("chart") == Some(&column.name))
         .or_else(|| choices.iter().find(|column| aggregate(column) == Some(&Aggregate::Count)))
         .or(choices.first());
-    let (Some(&column), Some(time), Some(seconds)) =
-        (chosen, rollup.time_column(), rollup.period_seconds())
-    else {
-        return Ok(html! {});
-    };
+    let Some(&column) = chosen else { return Ok(html! {}) };
+    let Some(time) = rollup.time_column() else { return Ok(html! {}) };
+    let Some(seconds) = rollup.period_seconds() else { return Ok(html! {}) };
 
     let read = [time, &column.name].into_iter().chain(column.decimals.as_deref());
     let select = query.filtered(MAX_ROWS)?.descending().only(read).max_bytes(context.max_bytes());
@@ -94,7 +89,8 @@ impl Series {
         for row in found.rows() {
             let raw = || cells::plain(row.get(&column.name), column.ty);
             let value = cells::in_whole_tokens(row, column).unwrap_or_else(raw).parse::<f64>();
-            let (Some(time), Ok(value)) = (row.get(time_column).number(), value) else { continue };
+            let Ok(value) = value else { continue };
+            let Some(time) = row.get(time_column).number() else { continue };
             match points.last_mut().filter(|last| last.time == time) {
                 Some(last) => {
                     last.value += value;

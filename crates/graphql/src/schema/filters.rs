@@ -61,10 +61,13 @@ pub(super) fn argument(table: &TableInfo) -> InputValue {
 }
 
 /// `select`, with the current field's `where`.
-pub(super) fn apply(select: Select, context: &ResolverContext) -> Result<Select, String> {
+pub(super) fn apply(mut select: Select, context: &ResolverContext) -> Result<Select, String> {
     let filter = context.args.as_index_map().get("where").unwrap_or(&Value::Null);
     let conditions = Parser { table: select.table(), combined: 0 }.conditions(filter)?;
-    Ok(conditions.into_iter().fold(select, Select::when))
+    for condition in conditions {
+        select = select.when(condition);
+    }
+    Ok(select)
 }
 
 impl Operator {

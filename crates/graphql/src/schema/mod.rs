@@ -24,15 +24,21 @@ pub(crate) fn build(tables: &[Arc<TableInfo>], limits: &Limits) -> Result<Schema
     for (name, description) in values::OWN_SCALARS {
         schema = schema.register(Scalar::new(name).description(description));
     }
-    schema = filters::of_scalars().fold(schema, |schema, filter| schema.register(filter));
+    for filter in filters::of_scalars() {
+        schema = schema.register(filter);
+    }
 
     let mut query = Object::new("Query");
     let mut subscription = Subscription::new("Subscription");
-    query = across_tables::fields(tables).into_iter().fold(query, Object::field);
+    for field in across_tables::fields(tables) {
+        query = query.field(field);
+    }
     for table in tables {
         query = query.field(pages::field(table));
         schema = schema.register(filters::of_table(table)).register(rows::row_type(table));
-        schema = pages::types(table).into_iter().fold(schema, |schema, ty| schema.register(ty));
+        for ty in pages::types(table) {
+            schema = schema.register(ty);
+        }
         if table.is_by_slot() {
             subscription = subscription.field(changes::field(table));
             schema = schema.register(changes::change_type(table));

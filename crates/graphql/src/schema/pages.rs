@@ -7,7 +7,7 @@ use async_graphql::{
     dynamic::{Field, FieldFuture, FieldValue, InputValue, Object, ResolverContext, TypeRef},
 };
 use carbon_store::{
-    Cell, ColumnType,
+    Cell,
     reader::{ColumnInfo, Page, Select, Summary, TableInfo},
 };
 
@@ -38,10 +38,12 @@ pub(super) fn field(table: &Arc<TableInfo>) -> Field {
             async move { Ok(Some(FieldValue::owned_any(answer(table, &context).await?))) },
         )
     });
-    let arguments =
-        [("orderBy", "String"), ("descending", "Boolean"), ("first", "Int"), ("after", "String")];
-    let arguments = arguments.map(|(name, ty)| InputValue::new(name, TypeRef::named(ty)));
-    arguments.into_iter().fold(field.argument(filters::argument(table)), Field::argument)
+    field
+        .argument(filters::argument(table))
+        .argument(InputValue::new("orderBy", TypeRef::named("String")))
+        .argument(InputValue::new("descending", TypeRef::named("Boolean")))
+        .argument(InputValue::new("first", TypeRef::named("Int")))
+        .argument(InputValue::new("after", TypeRef::named("String")))
 }
 
 /// That of the page, and that of its totals if the table has numbers.
@@ -88,8 +90,7 @@ pub(super) fn types(table: &TableInfo) -> Vec<Object> {
 }
 
 fn is_a_number(column: &ColumnInfo) -> bool {
-    column.is_typed
-        && matches!(column.ty, ColumnType::Integer | ColumnType::Decimal(_) | ColumnType::Float)
+    column.is_typed && column.holds_numbers()
 }
 
 async fn answer(

@@ -1,6 +1,6 @@
 //! Totals of all the rows that a query takes, whatever its page.
 
-use carbon_table::{Cell, ColumnType};
+use carbon_table::Cell;
 
 use crate::{
     counts::chunk::Chunks,
@@ -62,7 +62,7 @@ pub(super) fn summarise(
     let mut columns = Vec::new();
     for name in names {
         let column = &table.columns[table.position(name)?];
-        if !matches!(column.ty, ColumnType::Integer | ColumnType::Decimal(_) | ColumnType::Float) {
+        if !column.holds_numbers() {
             return Err(Cause::Refused(format!("{name:?} holds no numbers")));
         }
         columns.push(column);

@@ -82,6 +82,11 @@ impl TableInfo {
 }
 
 impl ColumnInfo {
+    /// Whether it holds integers or floats.
+    pub fn holds_numbers(&self) -> bool {
+        matches!(self.ty, ColumnType::Integer | ColumnType::Decimal(_) | ColumnType::Float)
+    }
+
     /// Makes `cell` what was stored. SQLite gives a wide integer back as text.
     pub(crate) fn restore(&self, cell: &mut Cell) {
         if let (Cell::Text(padded), ColumnType::Decimal(width)) = (&cell, self.ty)
