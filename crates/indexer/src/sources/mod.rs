@@ -283,7 +283,7 @@ impl Sources {
         let follow = live.after(blocks, rpc, self.commitment);
         match (live, order.account_hooks) {
             (Live::Geyser(_), Some(AccountHooks { on_missed_writes, on_live })) => {
-                Blocks::new(follow.on_missed_writes(on_missed_writes).after_history(on_live))
+                Blocks::new(follow.on_missed_writes(on_missed_writes).on_history_closed(on_live))
             }
             _ => Blocks::new(follow),
         }

@@ -1,6 +1,12 @@
 //! History and a live stream as one source.
 
-use std::iter::repeat_n;
+use std::{
+    iter::repeat_n,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use carbon_core::follow::Follow;
 use carbon_rpc::RpcBlocks;
@@ -73,4 +79,27 @@ async fn a_live_source_that_refuses_fails_it() {
         &["check the token"],
     )
     .await;
+}
+
+#[tokio::test]
+async fn history_may_still_give_a_block_until_it_is_said_to_be_closed() {
+    let live = node_of(1..=5, 1);
+    let archive = node_of(1..=6, 1);
+    let closings = Arc::new(AtomicUsize::new(0));
+    let counted = Arc::clone(&closings);
+    let source = Follow::new(history(&archive, 1), GeyserBlocks::new(geyser(&live)).from_slot(1))
+        .on_history_closed(move || _ = counted.fetch_add(1, Relaxed));
+    let mut running = Running::start(source);
+    assert_eq!(running.slots(6).await, [1, 2, 3, 4, 5, 6]);
+
+    // A slot is whole once the stream has moved on from it.
+    produce(&live, 6..=9, 1);
+    assert_eq!(running.slots(2).await, [7, 8]);
+    produce(&archive, 7..=11, 1);
+    assert_eq!(running.slots(3).await, [9, 10, 11]);
+    assert_eq!(closings.load(Relaxed), 0);
+
+    produce(&live, 10..=30, 1);
+    running.slots(12).await;
+    assert_eq!(closings.load(Relaxed), 1);
 }

@@ -40,6 +40,7 @@ pub struct Follow {
     patience: Duration,
     after_history: Option<Arc<dyn Fn() + Send + Sync>>,
     on_missed_writes: Option<Arc<dyn Fn(u64) + Send + Sync>>,
+    on_history_closed: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 impl Follow {
@@ -51,6 +52,7 @@ impl Follow {
             patience: Duration::from_secs(3),
             after_history: None,
             on_missed_writes: None,
+            on_history_closed: None,
         }
     }
 
@@ -68,6 +70,13 @@ impl Follow {
     #[must_use]
     pub fn on_missed_writes(self, hook: impl Fn(u64) + Send + Sync + 'static) -> Self {
         Self { on_missed_writes: Some(Arc::new(hook)), ..self }
+    }
+
+    /// Calls `hook` whenever the live source becomes the only one that is read. Until then the two
+    /// race, so history may still give a block after the first live one.
+    #[must_use]
+    pub fn on_history_closed(self, hook: impl Fn() + Send + Sync + 'static) -> Self {
+        Self { on_history_closed: Some(Arc::new(hook)), ..self }
     }
 
     /// Turns to history after this long with no live block; 3 s by default.
@@ -181,6 +190,9 @@ impl<'a> Sources<'a> {
             History::Closed => {
                 self.history = None;
                 self.next_probe = Instant::now() + PROBE_EVERY;
+                if let Some(hook) = &self.follow.on_history_closed {
+                    hook();
+                }
                 return;
             }
         };
