@@ -1,7 +1,8 @@
 //! The pipeline that carries Solana updates from datasources, through decoders and filters, to
 //! processors and a store.
 //!
-//! Start at [`pipeline::Pipeline`]. This crate knows no transport and no database.
+//! Start at [`pipeline::Pipeline`]. This crate knows no transport. It knows no database either, unless
+//! the `postgres` feature adds the tables of Carbon 2.0.0.
 
 pub mod account_utils;
 pub mod addresses;
@@ -11,10 +12,14 @@ mod chain;
 pub mod datasource;
 pub mod deserialize;
 pub mod error;
+#[cfg(feature = "graphql")]
+pub mod graphql;
 pub mod interest;
 mod observe;
 pub mod pipeline;
 mod pipes;
+#[cfg(feature = "postgres")]
+pub mod postgres;
 pub mod store;
 pub mod transaction;
 #[cfg(feature = "macros")]

@@ -2,6 +2,7 @@
 //!
 //! Every source here delivers everything, in order, or fails and says what is missing.
 //! `docs/sources.md` has the rules. Without the default feature `client` there is only [`reader`].
+//! The feature `solana-client` joins this crate to that one's `RpcClient`, in both directions.
 
 #[cfg(feature = "client")]
 mod account_pages;
@@ -37,6 +38,8 @@ pub use carbon_source::{
     SlotBatcher, SourceError as RpcError, StreamOutbox, innermost_cause, reconnect_options, timed,
 };
 
+#[cfg(feature = "solana-client")]
+pub use self::transport::ClientSender;
 #[cfg(feature = "client")]
 pub use self::{
     account_pages::{AccountPage, AccountPages},

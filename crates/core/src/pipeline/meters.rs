@@ -52,6 +52,8 @@ pub(super) fn register() {
     registry.register_gauge(&QUEUED);
     registry.register_histogram(&NANOSECONDS);
     registry.register_histogram(&MILLISECONDS);
+    #[cfg(feature = "postgres")]
+    crate::postgres::processors::register_postgres_metrics();
 }
 
 pub(super) fn record(kind: UpdateType, has_failed: bool, took: Duration) {

@@ -67,12 +67,12 @@ pub(crate) enum Class {
 }
 
 /// The `error` of a reply.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Clone, Deserialize)]
 pub(crate) struct NodeError {
     #[serde(default)]
-    code: i64,
+    pub(super) code: i64,
     #[serde(default)]
-    message: String,
+    pub(super) message: String,
 }
 
 impl Failure {

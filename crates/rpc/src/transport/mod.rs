@@ -8,6 +8,8 @@ mod error;
 mod failover;
 mod pacer;
 mod packing;
+#[cfg(feature = "solana-client")]
+mod solana_client;
 
 use std::{
     sync::{
@@ -28,6 +30,8 @@ use solana_commitment_config::CommitmentConfig;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::config::Endpoints;
+#[cfg(feature = "solana-client")]
+pub use self::solana_client::ClientSender;
 pub(crate) use self::{
     answer::{Answer, Envelope},
     body::{Body, Buffers},

@@ -16,6 +16,7 @@ mod providers;
 mod real_archives;
 mod real_streams;
 mod snapshots;
+mod solana_client;
 mod subscriptions;
 mod transport;
 
