@@ -12,7 +12,11 @@ use crate::{
         job::Job,
         shared::{ProvingSources, Settings, hide},
     },
-    terminal::{errors::plain, report::count},
+    terminal::{
+        errors::plain,
+        progress::{self, Reading},
+        report::count,
+    },
 };
 
 /// Store the shards of a backfill, one at a time, until stopped
@@ -37,6 +41,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
     // This keeps the server up between shards.
     job.exporter.iter().try_for_each(|it| it.clone().initialize()).map_err(plain)?;
     let worker = Worker::new(servers, settings.db(), job.fingerprint());
-    let finished = count(job.indexer.work_on_shards(&worker, job.store.another()).await?, "shard");
+    let handle = job.indexer.handle();
+    let reading = Reading::Slots(Box::new(move |_| match handle.progress() {
+        Some(it) => format!("slot {}, in a shard that ends at {}", it.slot, it.last_slot),
+        None => "waiting for a shard".into(),
+    }));
+    let work = Box::pin(job.indexer.work_on_shards(&worker, job.store.another()));
+    let finished = count(progress::show(reading, work).await?, "shard");
     Ok(writeln!(io::stdout(), "Stopped by a signal, after {finished}")?)
 }
