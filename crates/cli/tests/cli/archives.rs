@@ -2,15 +2,9 @@
 
 use std::{fs, ops::RangeInclusive};
 
-use carbon_core::{
-    datasource::Update,
-    interest::{Interest, Wanted},
-};
-use carbon_rpc::reader::Reply;
 use carbon_test_utils::{
     MockNode, TestDatabase, TestNats,
     archives::{CarWriter, EpochWriter, FileServer},
-    real_data,
 };
 
 use crate::{Project, runs::*};
@@ -50,15 +44,10 @@ fn real_blocks_over_http_with_cuts_and_no_index_give_a_crawls_tables() {
     let project = Project::new();
     let node = MockNode::start();
     let mut epochs = EpochWriter::new(&project.path("epochs"), 0);
-    let everything = Interest::all().with_failed(Wanted::Yes).with_votes(Wanted::Yes);
     let names = ["254170887.base64", "254170887.base64", "361774429.base64", "432104870.json"];
     // The first is not asked for, so the start has to be searched for.
     for (slot, name) in [5, 6, 8, 9].into_iter().zip(names) {
-        let file = fs::read(real_data::path(&format!("blocks/{name}.json"))).unwrap();
-        let updates = Reply::parse(&file).unwrap().updates(slot, &everything).unwrap();
-        let transaction =
-            |update| if let Update::Transaction(it) = update { Some(*it) } else { None };
-        let transactions = Vec::from_iter(updates.into_iter().filter_map(transaction));
+        let transactions = real_transactions(name);
         epochs.add(slot, &transactions).unwrap();
         node.produce(slot, transactions);
     }

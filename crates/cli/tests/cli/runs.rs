@@ -2,19 +2,25 @@
 
 use std::{
     collections::BTreeMap,
+    fs,
+    path::Path,
     process::{Command, Stdio},
     sync::Arc,
     thread::sleep,
     time::{Duration, Instant},
 };
 
-use carbon_core::datasource::TransactionUpdate;
+use carbon_core::{
+    datasource::{TransactionUpdate, Update},
+    interest::{Interest, Wanted},
+};
+use carbon_rpc::reader::Reply;
 use carbon_store::{
     Cell, SqlStore,
     reader::{Reader, Select},
 };
 use carbon_test_utils::{
-    Invocation, MockNode, ReplayWindow, TestDatabase, key,
+    Invocation, MockNode, ReplayWindow, TestDatabase, key, real_data,
     sample::{self, DEX},
     transaction,
 };
@@ -161,4 +167,17 @@ impl Chain {
         }
         self.slots[self.slots.len() - 1]
     }
+}
+
+/// Every transaction of the real block whose file is `NAME.json`.
+pub(crate) fn real_transactions(name: &str) -> Vec<TransactionUpdate> {
+    transactions_in(&real_data::path(&format!("blocks/{name}.json")))
+}
+
+/// Every transaction of a block's file, with votes and failed ones.
+pub(crate) fn transactions_in(block: &Path) -> Vec<TransactionUpdate> {
+    let everything = Interest::all().with_failed(Wanted::Yes).with_votes(Wanted::Yes);
+    let updates = Reply::parse(&fs::read(block).unwrap()).unwrap().updates(1, &everything);
+    let transaction = |update| if let Update::Transaction(it) = update { Some(*it) } else { None };
+    updates.unwrap().into_iter().filter_map(transaction).collect()
 }
