@@ -1,8 +1,8 @@
 //! The programs are in `src/bin`. This library only compiles the manual's Rust snippets, as doctests.
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/concepts.md")]
-mod concepts {}
+#[doc = include_str!("../../docs/rust.md")]
+mod rust {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/indexer.md")]
@@ -39,3 +39,7 @@ mod catalogue {}
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/archives.md")]
 mod archives {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/pipeline.md")]
+mod pipeline {}

@@ -66,6 +66,30 @@ fn every_test_that_the_architecture_names_exists() {
 }
 
 #[test]
+fn every_test_that_a_page_leaves_its_command_to_exists() {
+    let text_of = |suffix| -> String {
+        files(Path::new(REPOSITORY), suffix).into_iter().map(|(_, text)| text).collect()
+    };
+    let sources = text_of(".rs");
+    let pages = text_of(".md");
+    let tests: Vec<_> =
+        pages.lines().filter_map(|it| it.strip_prefix("<!-- tested by `")).collect();
+    assert!(!tests.is_empty());
+    for name in tests.iter().map(|rest| rest.trim_end_matches("` -->")) {
+        assert!(sources.contains(&format!("fn {name}(")), "{name}");
+    }
+}
+
+#[test]
+fn the_books_contents_list_every_page() {
+    let contents = fs::read_to_string(Path::new(REPOSITORY).join("docs/SUMMARY.md")).unwrap();
+    for (page, _) in files(&Path::new(REPOSITORY).join("docs"), ".md") {
+        let name = page.file_name().unwrap().to_str().unwrap();
+        assert!(name == "SUMMARY.md" || contents.contains(&format!("({name})")), "{name}");
+    }
+}
+
+#[test]
 fn every_published_crate_has_a_description_and_a_readme() {
     let mut manifests = files(Path::new(REPOSITORY), "Cargo.toml");
     manifests.retain(|(_, text)| text.contains("[package]") && !text.contains("publish = false"));

@@ -3,7 +3,7 @@
 use std::fs;
 
 use carbon_test_utils::{
-    Invocation, TestDatabase, block_id, block_json, key, real_data,
+    Invocation, TestDatabase, block_id, block_json, key,
     sample::{self, DEX},
     transaction,
 };
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use solana_pubkey::Pubkey;
 use solana_transaction_status::UiTransactionEncoding;
 
-use crate::{Project, REPOSITORY, dump, lines, stdout};
+use crate::{Project, dump, lines};
 
 /// Slot 7 has a System transfer, and three calls of a program that is not built in.
 fn project() -> Project {
@@ -119,19 +119,4 @@ fn all_makes_a_table_at_its_first_row_and_lists_what_it_could_not_read() {
 #[ignore = "needs PostgreSQL"]
 fn all_makes_its_tables_in_postgres_too() {
     check_all(&TestDatabase::postgres());
-}
-
-#[test]
-#[ignore = "needs the real data"]
-fn the_readmes_example_needs_no_file() {
-    let project = Project::new();
-    let readme = fs::read_to_string(format!("{REPOSITORY}/README.md")).unwrap();
-    assert!(readme.contains("carbon init pumpfun\n"));
-    project.ok("init pumpfun");
-    let block = real_data::path("blocks/361774429.base64.json");
-    stdout(project.command(["index"]).env("RPC_URL", block).output().unwrap());
-    let query = readme.lines().find_map(|line| line.strip_prefix("sqlite3 carbon.db '")).unwrap();
-    let database = rusqlite::Connection::open(project.path("carbon.db")).unwrap();
-    let mut statement = database.prepare(query.trim_end_matches('\'')).unwrap();
-    assert_eq!(statement.query_map([], |_| Ok(())).unwrap().count(), 5);
 }

@@ -28,19 +28,6 @@ fn the_committed_sample_is_the_generated_one() {
 }
 
 #[test]
-fn the_readme_shows_what_its_command_prints() {
-    let config = Path::new(REPOSITORY).join("examples/sample/carbon.toml");
-    let output =
-        stdout(Project::new().command(["index".as_ref(), config.as_os_str()]).output().unwrap());
-    let (table, summary) = output.split_once("\n\n").unwrap();
-    assert!(
-        fs::read_to_string(Path::new(REPOSITORY).join("README.md")).unwrap().contains(table),
-        "{table}"
-    );
-    assert!(summary.ends_with("20 rows, 20 new or changed\n"), "{summary}");
-}
-
-#[test]
 fn decode_prints_one_line_per_record() {
     let printed = lines(&Project::new().ok("decode --idl sample_dex.json blocks/100.json"));
     let signature = transaction(100, 1, []).signature.to_string();

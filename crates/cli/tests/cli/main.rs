@@ -13,6 +13,7 @@ mod explorer;
 mod first_steps;
 mod following;
 mod generated;
+mod manual;
 mod mistakes;
 mod nats;
 mod node;

@@ -1,16 +1,22 @@
-//! Projects from `carbon scaffold`, and the crate of the datasource guide, built and run.
+//! Projects from `carbon scaffold`, and the crates in the manual, built and run.
 
 use std::{
     fs,
     path::Path,
     process::{Command, Stdio},
+    sync::LazyLock,
 };
 
 use carbon_test_utils::{MockNode, key, sample};
+use serde_json::json;
 use solana_account::Account;
 
 use crate::{
     Project, REPOSITORY, Running,
+    manual::{
+        page::{Page, Step},
+        stand_ins::StandIns,
+    },
     outside::Outside,
     runs::{contents, eventually, index, swaps},
     stdout,
@@ -28,7 +34,7 @@ const PROJECTS: [(&str, &str); 7] = [
 
 /// Makes them members of one workspace, so that one build serves all.
 fn scaffold_all(workspace: &Outside) {
-    let mut members = vec!["my-datasource".to_owned()];
+    let mut members = vec!["my-datasource".to_owned(), "pump-trades".to_owned()];
     for (name, flags) in PROJECTS {
         let line = format!("scaffold -n {name} -d {name} --idl sample_dex.json {flags}");
         stdout(workspace.carbon(&line.split_whitespace().collect::<Vec<_>>()));
@@ -46,15 +52,32 @@ fn scaffold_all(workspace: &Outside) {
     workspace.write("Cargo.toml", format!("{root}\n[profile.dev]\ndebug = false\n"));
 }
 
-fn copy_the_guide(workspace: &Outside) {
+/// Saves the files that a page of the manual tells its reader to.
+fn save_files_of(page: &str, workspace: &Outside) {
     let repository = Path::new(REPOSITORY).canonicalize().unwrap();
-    let guide = fs::read_to_string(repository.join("docs/custom-datasources.md")).unwrap();
-    let blocks = guide.split("```").skip(1).step_by(2).map(|it| it.split_once('\n').unwrap().1);
-    for (file, text) in ["Cargo.toml", "src/lib.rs", "tests/contract.rs"].into_iter().zip(blocks) {
-        let text = text.replace("../carbon", repository.to_str().unwrap());
-        workspace.write(&format!("my-datasource/{file}"), text);
+    for step in Page::read(page).steps {
+        if let Step::Save { file, contents } = step {
+            workspace.write(&file, contents.replace("../carbon", repository.to_str().unwrap()));
+        }
     }
 }
+
+/// Every project, built.
+static WORKSPACE: LazyLock<Outside> = LazyLock::new(|| {
+    let workspace = Outside::new("scaffolds").linted();
+    let mut idl = sample::idl();
+    idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
+    let fields = json!([{ "name": "fee", "type": "u8" }]);
+    let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": fields } });
+    idl["types"].as_array_mut().unwrap().push(pool);
+    workspace.write("sample_dex.json", idl.to_string());
+    scaffold_all(&workspace);
+    save_files_of("docs/custom-datasources.md", &workspace);
+    save_files_of("docs/rust.md", &workspace);
+    let (_, messages) = workspace.cargo(&["build", "--bins", "--test", "contract"]);
+    assert!(!messages.contains("warning"), "{messages}");
+    workspace
+});
 
 /// Starts an indexer with the settings of its `.env.example`, but on `node`.
 fn start(workspace: &Outside, name: &str, node: &MockNode) -> Running {
@@ -80,20 +103,25 @@ fn start(workspace: &Outside, name: &str, node: &MockNode) -> Running {
 }
 
 #[test]
-fn every_scaffold_indexes_a_node_and_the_guides_datasource_keeps_the_contract() {
-    let workspace = Outside::new("scaffolds").linted();
-    let mut idl = sample::idl();
-    idl["accounts"] = serde_json::json!([{ "name": "Pool", "discriminator": [1] }]);
-    let pool = serde_json::json!({ "name": "Pool", "type": { "kind": "struct", "fields": [{ "name": "fee", "type": "u8" }] } });
-    idl["types"].as_array_mut().unwrap().push(pool);
-    workspace.write("sample_dex.json", idl.to_string());
-    scaffold_all(&workspace);
-    copy_the_guide(&workspace);
-    let (_, messages) = workspace.cargo(&["build", "--bins", "--test", "contract"]);
-    assert!(!messages.contains("warning"), "{messages}");
-    let (report, _) = workspace.cargo(&["test", "--test", "contract"]);
+fn the_guides_datasource_keeps_the_contract() {
+    let (report, _) = WORKSPACE.cargo(&["test", "--test", "contract"]);
     assert!(report.contains("1 passed"), "{report}");
+}
 
+#[test]
+#[ignore = "needs the real data"]
+fn the_manuals_first_program_prints_what_its_page_shows() {
+    let page = Page::read("docs/rust.md");
+    let run = page.examples().find(|it| it.code.contains("cargo run")).unwrap();
+    let stand_ins = StandIns::start(&page.text, &WORKSPACE.path(""));
+    let mut program = Command::new(Outside::binary("pump-trades"));
+    let printed = stdout(program.envs(stand_ins.variables.clone()).output().unwrap());
+    assert!(run.output.as_ref().unwrap().matches(&printed), "{printed}");
+}
+
+#[test]
+fn every_scaffold_indexes_a_node() {
+    let workspace = &*WORKSPACE;
     let node = MockNode::start();
     (1..=3).for_each(|slot| node.produce(slot, swaps(slot, slot * 100)));
     node.set_account(
@@ -110,7 +138,7 @@ fn every_scaffold_indexes_a_node_and_the_guides_datasource_keeps_the_contract() 
         println!("{name}");
         let stored = || tables(&format!("{name}/carbon.db"));
         let log = || fs::read_to_string(workspace.path(&format!("{name}/log"))).unwrap();
-        eventually(&mut start(&workspace, name, &node), || match name {
+        eventually(&mut start(workspace, name, &node), || match name {
             "accounts" => {
                 log().contains("fee: 30")
                     && stored().get("sample_dex_account_pool").is_some_and(|it| it.len() == 1)

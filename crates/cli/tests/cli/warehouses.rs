@@ -280,26 +280,6 @@ fn an_export_from_postgres_copies_what_is_new_and_an_indexer_goes_on_from_it() {
 }
 
 #[test]
-#[ignore = "needs the warehouses and the real data"]
-fn the_manuals_queries_find_the_trades() {
-    let query_in =
-        |page: &'static str| page.split("```").find_map(|it| it.strip_prefix("sql")).unwrap();
-    let block = real_data::path("blocks/254170887.base64.json");
-    let site = Site::new(ClickHouse, 0);
-    for db in ["parquet://lake", &site.warehouse.url()] {
-        site.ok(&format!("index --dataset swaps --source {} --db {db}", block.display()));
-    }
-    let mut duckdb = Command::new("duckdb");
-    duckdb.args(["-c", query_in(include_str!("../../../../docs/parquet.md"))]);
-    let of_parquet = stdout(duckdb.current_dir(site.project.path("")).output().unwrap());
-    let of_clickhouse =
-        site.warehouse.execute(query_in(include_str!("../../../../docs/clickhouse.md")));
-    for answer in [of_parquet, of_clickhouse] {
-        assert!(answer.contains("raydium"), "{answer}");
-    }
-}
-
-#[test]
 #[ignore = "needs DuckDB"]
 fn a_table_whose_files_were_deleted_is_indexed_again() {
     let site = Site::new(Folder, 10);
