@@ -6,17 +6,30 @@ use async_graphql::{
     Request, Response, ServerError,
     parser::types::{DocumentOperations, OperationType},
 };
-use axum::{Json, extract::State, http::StatusCode};
+use axum::{
+    Json,
+    extract::{State, rejection::JsonRejection},
+    http::StatusCode,
+};
 use futures::{StreamExt, stream::BoxStream};
 use tokio::{sync::mpsc, task::JoinSet};
 
-use crate::{budget::Budget, schema::Allowance, served::Served, size};
+use crate::{budget::Budget, limits::MAX_REQUEST_BYTES, schema::Allowance, served::Served, size};
 
 pub(crate) async fn post(
     State(served): State<Arc<Served>>,
-    Json(request): Json<Request>,
-) -> Json<Response> {
-    Json(query(&served, request).await)
+    request: Result<Json<Request>, JsonRejection>,
+) -> Result<Json<Response>, (StatusCode, String)> {
+    let Json(request) = request.map_err(|rejection| {
+        let cause = match rejection.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => {
+                format!("the request is over the limit of {} KiB", MAX_REQUEST_BYTES >> 10)
+            }
+            _ => rejection.body_text(),
+        };
+        (rejection.status(), cause)
+    })?;
+    Ok(Json(query(&served, request).await))
 }
 
 pub(crate) async fn schema(State(served): State<Arc<Served>>) -> (StatusCode, String) {

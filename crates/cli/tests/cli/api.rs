@@ -38,6 +38,21 @@ async fn filters_combine_and_totals_cover_every_page(db: TestDatabase) {
     });
     assert_eq!(server.data(totals).await["it"], expected);
 
+    for (filter, cause) in [
+        ("{ fee_tier: 30 }", "`fee_tier` needs a comparison"),
+        ("{ not: { fee_tier: [30] } }", "`fee_tier` needs a comparison"),
+        ("\"fee_tier = 30\"", "must be an object"),
+        ("{ or: [true] }", "must be an object"),
+    ] {
+        let query = format!("{{ sample_dex_ix_swap(where: {filter}) {{ totalCount }} }}");
+        let answer = server.ask(&query, json!({})).await;
+        assert!(answer["errors"].to_string().contains(cause), "{filter}: {answer}");
+    }
+
+    let long = server.post(&json!({ "query": " ".repeat(66_000) })).send().await.unwrap();
+    assert_eq!(long.status(), 413);
+    assert!(long.text().await.unwrap().contains("limit of 64 KiB"));
+
     let many = "{ slot: { eq: 1 } }".repeat(201);
     let query = format!("{{ sample_dex_ix_swap(where: {{ or: [{many}] }}) {{ next }} }}");
     assert!(server.ask(&query, json!({})).await.to_string().contains("limit of 200 filters"));

@@ -86,7 +86,12 @@ impl Operator {
 
 impl Parser<'_> {
     fn conditions(&mut self, filter: &Value) -> Result<Vec<Condition>, String> {
-        let Value::Object(fields) = filter else { return Ok(Vec::new()) };
+        // The schema's validation lets any other value pass for an object.
+        let fields = match filter {
+            Value::Object(fields) => fields,
+            Value::Null => return Ok(Vec::new()),
+            _ => return Err("a filter must be an object, such as { slot: { eq: 1 } }".into()),
+        };
         let mut conditions = Vec::new();
         for (name, value) in fields.iter().filter(|(_, value)| **value != Value::Null) {
             let mut operators = Operator::ALL.into_iter();
@@ -98,6 +103,8 @@ impl Parser<'_> {
                     let comparison = comparison(test, value, column)?;
                     conditions.push(Condition::Column(column.name.clone(), comparison));
                 }
+            } else {
+                return Err(format!("`{name}` needs a comparison, such as {name}: {{ eq: … }}"));
             }
         }
         Ok(conditions)

@@ -135,9 +135,10 @@ impl Select {
             db.for_each_row(&select, &params, &mut |row| {
                 bytes += if rows.len() < self.limit { memory_of(&row) } else { 0 };
                 if bytes > self.max_bytes {
-                    let cause =
-                        "the rows are over the limit of bytes; ask for fewer rows or columns";
-                    return Err(Cause::Refused(cause.into()));
+                    return Err(Cause::Refused(format!(
+                        "the rows are over the limit of bytes, {}; ask for fewer rows or columns",
+                        self.max_bytes
+                    )));
                 }
                 rows.push(row);
                 Ok(())
