@@ -110,7 +110,7 @@ async fn index(
         (Some(files), _) => count(files.files() as u64, "file"),
         (None, Some(slot)) => format!("up to slot {slot}"),
         (None, None) if !settings.archives.snapshot.is_empty() => "the snapshot".into(),
-        (None, None) => "no block".into(),
+        (None, None) => "no new block".into(),
     };
     if files.is_some_and(|files| files.results() == 0) && !report.was_stopped {
         log::warn!("no block or transaction of the source is within the slots asked for");
@@ -122,10 +122,15 @@ async fn index(
     if let Some(counts) = &job.call_counts {
         report::unread_programs(&mut out, counts, &job.decoder)?;
     }
+    let has_read = report.last_slot.is_some() || !tally.tables.is_empty();
+    let outcome = match job.stopped.is_cancelled() {
+        true if has_read => "Stopped by a signal while reading",
+        true => "Stopped by a signal, having read",
+        false => "Read",
+    };
     Ok(writeln!(
         out,
-        "{} {read} into {} in {:.1?}: {}, {} new or changed",
-        if job.stopped.is_cancelled() { "Stopped by a signal while reading" } else { "Read" },
+        "{outcome} {read} into {} in {:.1?}: {}, {} new or changed",
         job.store,
         started.elapsed(),
         count(total, "row"),

@@ -12,14 +12,17 @@ use clap::Args;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
-use crate::settings::{
-    connection::is_url,
-    datasets::as_address,
-    flags::Flags,
-    idls::{Idls, NamedIdl, Origin},
-    rollups,
-    shared::Settings,
-    webhooks::WebhookSettings,
+use crate::{
+    settings::{
+        connection::is_url,
+        datasets::as_address,
+        flags::Flags,
+        idls::{Idls, NamedIdl, Origin},
+        rollups,
+        shared::Settings,
+        webhooks::WebhookSettings,
+    },
+    terminal::errors::tell,
 };
 
 pub(crate) const DEFAULT_DB: &str = "carbon.db";
@@ -33,11 +36,19 @@ type Keys<'a> = &'a dyn Fn(&str) -> bool;
 impl Flags<Settings> {
     /// The config's settings, with the flags in place of any that both have.
     pub(crate) fn with_config(&self) -> anyhow::Result<Settings> {
-        let Settings { config, selection, .. } = &self.given;
+        let Settings { config, selection, datasets, .. } = &self.given;
+        // Such flags look like a whole command, and the file may be left from other work.
+        if datasets.are_given() && config.is_none() && implied_config(&selection.idls).is_some() {
+            tell(&format!("Using the settings in ./{DEFAULT_CONFIG} too"));
+        }
         let config =
             Settings::of_config(config.as_deref(), &selection.idls, &|key| !self.has(key))?;
         Ok(self.over(config)?)
     }
+}
+
+fn implied_config(given: &Idls) -> Option<&'static Path> {
+    Some(Path::new(DEFAULT_CONFIG)).filter(|file| !given.are_given() && file.exists())
 }
 
 impl Settings {
@@ -49,9 +60,8 @@ impl Settings {
         given: &Idls,
         is_needed: Keys,
     ) -> anyhow::Result<Self> {
-        let implied =
-            Some(Path::new(DEFAULT_CONFIG)).filter(|file| !given.are_given() && file.exists());
-        named.or(implied).map_or_else(|| Ok(Self::default()), |file| Self::load(file, is_needed))
+        let file = named.or(implied_config(given));
+        file.map_or_else(|| Ok(Self::default()), |file| Self::load(file, is_needed))
     }
 
     /// The database that was given, or else the config's, or else the default.

@@ -50,6 +50,7 @@ pub(crate) enum Name {
 pub(crate) struct Chosen {
     names: BTreeSet<Name>,
     selection: Selection,
+    follows_programs: bool,
 }
 
 impl Datasets {
@@ -77,7 +78,8 @@ impl Datasets {
         );
 
         let mut selection = Selection::default();
-        if self.follow_programs(idls) {
+        let follows_programs = self.follow_programs(idls);
+        if follows_programs {
             selection = selection.with_programs(decoder.programs().copied());
         }
         if !self.wallet.is_empty() {
@@ -86,7 +88,7 @@ impl Datasets {
         if !self.mint.is_empty() {
             selection = selection.with_mints(addresses("--mint", &self.mint)?);
         }
-        Ok(Chosen { names, selection })
+        Ok(Chosen { names, selection, follows_programs })
     }
 }
 
@@ -105,9 +107,14 @@ impl Chosen {
         indexer
     }
 
+    /// Whether they leave out the transactions that call none of the named programs.
+    pub(crate) fn are_narrowed_to_programs(&self) -> bool {
+        self.follows_programs && self.names.iter().any(|&name| name != Name::Blocks)
+    }
+
     /// What of them decides the rows, if there are any.
     pub(crate) fn fingerprint(&self) -> Option<String> {
-        let Self { names, selection } = self;
+        let Self { names, selection, .. } = self;
         (!names.is_empty()).then(|| format!("datasets {names:?} of {}", selection.id().as_str()))
     }
 }

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     settings::{config::DEFAULT_DB, database::Database, datasets::Chosen, shared::Settings},
-    terminal::errors::plain,
+    terminal::errors::{plain, tell},
 };
 
 const A_DAY: Duration = Duration::from_secs(86_400);
@@ -128,6 +128,11 @@ impl<'a> Job<'a> {
             settings.metrics.map(|it| Arc::new(PrometheusMetrics::with_server(server(it))));
         if let Some(exporter) = &exporter {
             indexer = indexer.metrics(exporter.clone());
+        }
+        if datasets.are_narrowed_to_programs() && settings.datasets.all_transactions.is_none() {
+            tell(
+                "The tables of --dataset get only the transactions that call the named programs; add --all-transactions for all",
+            );
         }
         let stopped = indexer.handle().stop_token().clone();
         cancel_on_signal(&stopped).map_err(plain)?;

@@ -66,11 +66,13 @@ fn core_and_an_rpc_source_pull_no_database_grpc_or_generator() {
         "carbon-bulk",
         "carbon-webhook-sink",
     ];
+    let only_by_a_feature = ["sqlx", "juniper", "solana-rpc-client"];
     let pulled = |package: &str| {
         let mut tree = Command::new(env!("CARGO"));
         tree.current_dir(REPOSITORY).args(["tree", "--frozen", "-e", "no-dev", "--prefix", "none"]);
         let tree = stdout(tree.args(["-p", package]).output().unwrap());
-        heavy.into_iter().filter(|name| tree.contains(&format!("\n{name} v"))).collect::<Vec<_>>()
+        let names = heavy.into_iter().chain(only_by_a_feature);
+        names.filter(|name| tree.contains(&format!("\n{name} v"))).collect::<Vec<_>>()
     };
     assert_eq!(pulled("carbon-cli"), heavy);
     for source in
@@ -78,4 +80,21 @@ fn core_and_an_rpc_source_pull_no_database_grpc_or_generator() {
     {
         assert_eq!(pulled(&format!("carbon-rpc-{source}-datasource")), [""; 0], "{source}");
     }
+}
+
+#[test]
+fn a_run_says_when_a_config_or_a_program_narrows_its_datasets() {
+    let project = Project::new();
+    let log_of = |flags: &str| {
+        let args = format!("index --dataset transactions --source blocks {flags}");
+        let output = project.command(args.split_whitespace()).output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    assert_eq!(log_of(""), "");
+
+    project.ok("init sample_dex.json");
+    let log = log_of("");
+    assert!(log.contains("./carbon.toml") && log.contains("--all-transactions"), "{log}");
+    assert_eq!(log_of("--idl sample_dex.json --all-transactions"), "");
 }

@@ -69,6 +69,7 @@ fn a_mistake_is_refused_by_name_before_any_block_is_read() {
     let swaps = "sample_dex_ix_swap";
     for (rollup, cause) in [
         (rollup("swaps", "", "n = 'count()'"), "no table \"swaps\""),
+        (rollup("sample_dex_swap", "", "n = 'count()'"), "names are [\"sample_dex_ix_swap\""),
         (rollup(swaps, "'pol'", "n = 'count()'"), "no column \"pol\""),
         (rollup(swaps, "'week(block_time)'", "n = 'count()'"), "week(block_time)"),
         (rollup(swaps, "'minute(pool)'", "n = 'count()'"), "no Unix time"),

@@ -60,7 +60,7 @@ impl Plan {
     pub(super) fn new(db: &mut dyn Db, rollup: &Rollup) -> Result<Self, Cause> {
         let plan = match catalog::table(db, &rollup.from)? {
             Some(source) => Self::over(source, rollup),
-            None => Err(format!("there is no table {:?}", rollup.from)),
+            None => Err(no_such_table(&rollup.from, &catalog::tables(db)?)),
         };
         plan.map_err(|mistake| refusal(rollup, &mistake))
     }
@@ -270,4 +270,11 @@ fn group_value(by: &GroupBy, cell: &Cell) -> Cell {
         (Some(seconds), &Cell::Integer(time)) => time.checked_sub(time.rem_euclid(seconds)).into(),
         (Some(_), _) => Cell::Null,
     }
+}
+
+fn no_such_table(wanted: &str, tables: &[TableInfo]) -> String {
+    let mut names: Vec<&str> = tables.iter().map(|table| table.name.as_ref()).collect();
+    names.sort_by_cached_key(|name| strsim::osa_distance(name, wanted));
+    names.truncate(3);
+    format!("there is no table {wanted:?}; the nearest names are {names:?}")
 }
