@@ -247,9 +247,12 @@ impl Generator {
         let mut files = BTreeMap::new();
         for (path, tokens) in sources {
             let provenance = if path == "src/lib.rs" { self.provenance() } else { Vec::new() };
-            files.insert(path, output::header("//", &provenance) + &text::format(tokens)?);
+            files.insert(path, output::header("//", &provenance) + text::format(tokens)?.as_str());
         }
-        files.insert("Cargo.toml".into(), output::header("#", &[]) + &self.package.manifest(&name));
+        files.insert(
+            "Cargo.toml".into(),
+            output::header("#", &[]) + self.package.manifest(&name).as_str(),
+        );
         let (prefix, has_history) = (root.prefix.to_string(), history.is_some());
         let exports = Exports { name, prefix, has_history, has_accounts: root.has(Kind::Account) };
         files.insert(output::README.into(), output::readme(&self.package, &exports, address));

@@ -139,7 +139,7 @@ fn a_config_holds_the_same_settings_and_no_log_level_shows_a_key() {
         .envs([("NODE", &*node.url()), ("TOKEN", "hunter22"), ("RUST_LOG", "trace")])
         .output()
         .unwrap();
-    let log = String::from_utf8_lossy(&output.stderr).into_owned() + &stdout(output);
+    let log = String::from_utf8_lossy(&output.stderr).into_owned() + stdout(output).as_str();
     assert!(
         log.contains("info: ") && !log.contains("hunter22") && !log.contains(MockNode::KEY),
         "{log}"

@@ -295,7 +295,7 @@ async fn nats_gets_the_same_bodies_with_or_without_a_stream() {
     let receiver = Receiver::start(0.0);
     let hook =
         |subject| format!("[[webhook]]\nurl = '{}/{subject}'\ntables = '{SWAPS}'\n", nats.url());
-    receiver.configure(&project, &(hook("plain.swaps") + &hook("kept.swaps")));
+    receiver.configure(&project, &[hook("plain.swaps"), hook("kept.swaps")].concat());
     project.ok("index hook.toml --idl sample_dex.json --source blocks");
 
     let posted = receiver.0.lock().unwrap().messages.clone();

@@ -129,7 +129,7 @@ fn no_key_shows_in_debug_text_or_in_the_refusal_of_a_url() {
     );
     let refused = Rpc::new("ftp://127.0.0.1/hunter22").unwrap_err().to_string();
     assert!(shown.starts_with("Ok") && refused.contains("http://"));
-    assert!(!(shown + &refused).contains("hunter22"));
+    assert!(!shown.contains("hunter22") && !refused.contains("hunter22"));
 }
 
 #[tokio::test]

@@ -50,7 +50,7 @@ fn original(name: &str) -> String {
 fn move_to_our_core(project: &Outside) {
     let core = Path::new(REPOSITORY).join("crates/core").canonicalize().unwrap();
     let patch = format!("[patch.crates-io]\ncarbon-core.path = {core:?}\n");
-    project.write("Cargo.toml", original("Cargo.toml") + &patch);
+    project.write("Cargo.toml", [original("Cargo.toml"), patch].concat());
     project.cargo(&["update", "-p", "carbon-core"]);
 
     let (published, ours): (Vec<_>, Vec<_>) =
