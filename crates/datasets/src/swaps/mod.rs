@@ -1,7 +1,8 @@
 //! The swaps of a transaction.
 //!
-//! Amounts always come from the transfers beneath a call. For a program that is `known`, a `layout`
-//! says which calls are swaps, and where their accounts are. For any other, that is `inferred`.
+//! Amounts come from the transfers beneath a call, but for the SOL of a `curve`. For a program that is
+//! `known`, a `layout` says which calls are swaps, and where their accounts are. For any other, that is
+//! `inferred`.
 
 mod call;
 mod curve;
