@@ -50,7 +50,8 @@ impl Build {
                 return Ok(target.join("release/on-shipstern"));
             }
             Self::Cli => {
-                cargo(&root, target, "build --release --locked -p carbon-cli -p carbon-bench")?;
+                // Not with `carbon-bench`, whose file would be replaced while it runs.
+                cargo(&root, target, "build --release --locked -p carbon-cli")?;
                 return Ok(target.join("release/carbon"));
             }
         };
