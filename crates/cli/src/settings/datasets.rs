@@ -50,7 +50,6 @@ pub(crate) enum Name {
 pub(crate) struct Chosen {
     names: BTreeSet<Name>,
     selection: Selection,
-    follows_programs: bool,
 }
 
 impl Datasets {
@@ -72,14 +71,12 @@ impl Datasets {
             names.extend([Name::Transactions, Name::Balances, Name::Transfers, Name::Swaps]);
         }
         ensure!(
-            names.iter().any(|&name| name != Name::Blocks)
-                || (self.wallet.is_empty() && self.mint.is_empty()),
+            can_be_narrowed(&names) || (self.wallet.is_empty() && self.mint.is_empty()),
             "--wallet and --mint narrow only transactions, balances, transfers and swaps; name one with --dataset"
         );
 
         let mut selection = Selection::default();
-        let follows_programs = self.follow_programs(idls);
-        if follows_programs {
+        if self.follow_programs(idls) {
             selection = selection.with_programs(decoder.programs().copied());
         }
         if !self.wallet.is_empty() {
@@ -88,7 +85,7 @@ impl Datasets {
         if !self.mint.is_empty() {
             selection = selection.with_mints(addresses("--mint", &self.mint)?);
         }
-        Ok(Chosen { names, selection, follows_programs })
+        Ok(Chosen { names, selection })
     }
 }
 
@@ -107,16 +104,20 @@ impl Chosen {
         indexer
     }
 
-    /// Whether they leave out the transactions that call none of the named programs.
-    pub(crate) fn are_narrowed_to_programs(&self) -> bool {
-        self.follows_programs && self.names.iter().any(|&name| name != Name::Blocks)
+    /// Whether programs, wallets or mints would narrow any of them.
+    pub(crate) fn can_be_narrowed(&self) -> bool {
+        can_be_narrowed(&self.names)
     }
 
     /// What of them decides the rows, if there are any.
     pub(crate) fn fingerprint(&self) -> Option<String> {
-        let Self { names, selection, .. } = self;
+        let Self { names, selection } = self;
         (!names.is_empty()).then(|| format!("datasets {names:?} of {}", selection.id().as_str()))
     }
+}
+
+fn can_be_narrowed(names: &BTreeSet<Name>) -> bool {
+    names.iter().any(|&name| name != Name::Blocks)
 }
 
 /// The address that a value of `--wallet` or `--mint` is, unless it names a file.

@@ -129,7 +129,9 @@ impl<'a> Job<'a> {
         if let Some(exporter) = &exporter {
             indexer = indexer.metrics(exporter.clone());
         }
-        if datasets.are_narrowed_to_programs() && settings.datasets.all_transactions.is_none() {
+        let is_narrowed =
+            datasets.can_be_narrowed() && settings.datasets.follow_programs(&selection.idls);
+        if is_narrowed && settings.datasets.all_transactions.is_none() {
             tell(
                 "The tables of --dataset get only the transactions that call the named programs; add --all-transactions for all",
             );
