@@ -52,12 +52,17 @@ pub(crate) fn swaps(slot: u64, amount: u64) -> Vec<TransactionUpdate> {
 
 /// Gives the sample's IDL the account `Pool`, which [`pool`] makes.
 pub(crate) fn write_idl_with_pools(project: &Project) {
+    project.write("sample_dex.json", idl_with_pools("value"));
+}
+
+/// The sample's IDL, with an account `Pool` whose one field is a `u8`.
+pub(crate) fn idl_with_pools(field: &str) -> String {
     let mut idl = sample::idl();
     idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
-    let fields = json!([{ "name": "value", "type": "u8" }]);
+    let fields = json!([{ "name": field, "type": "u8" }]);
     let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": fields } });
     idl["types"].as_array_mut().unwrap().push(pool);
-    project.write("sample_dex.json", idl.to_string());
+    idl.to_string()
 }
 
 pub(crate) fn pool(value: u8) -> Account {

@@ -8,7 +8,6 @@ use std::{
 };
 
 use carbon_test_utils::{MockNode, key, sample};
-use serde_json::json;
 use solana_account::Account;
 
 use crate::{
@@ -18,7 +17,7 @@ use crate::{
         stand_ins::StandIns,
     },
     outside::Outside,
-    runs::{contents, eventually, index, swaps},
+    runs::{contents, eventually, idl_with_pools, index, swaps},
     stdout,
 };
 
@@ -65,12 +64,7 @@ fn save_files_of(page: &str, workspace: &Outside) {
 /// Every project, built.
 static WORKSPACE: LazyLock<Outside> = LazyLock::new(|| {
     let workspace = Outside::new("scaffolds").linted();
-    let mut idl = sample::idl();
-    idl["accounts"] = json!([{ "name": "Pool", "discriminator": [1] }]);
-    let fields = json!([{ "name": "fee", "type": "u8" }]);
-    let pool = json!({ "name": "Pool", "type": { "kind": "struct", "fields": fields } });
-    idl["types"].as_array_mut().unwrap().push(pool);
-    workspace.write("sample_dex.json", idl.to_string());
+    workspace.write("sample_dex.json", idl_with_pools("fee"));
     scaffold_all(&workspace);
     save_files_of("docs/custom-datasources.md", &workspace);
     save_files_of("docs/rust.md", &workspace);
