@@ -12,10 +12,10 @@ use carbon_core::{
     processor::Processor,
 };
 use carbon_log_metrics::LogMetrics;
-use carbon_rpc_block_crawler_datasource::{RpcBlockConfig, RpcBlockCrawler};
+use carbon_rpc_block_crawler_datasource::RpcBlockCrawler;
 use carbon_stream_message_datasource::{StreamMessageClient, UnifiedMessage};
 use carbon_yellowstone_grpc_datasource::YellowstoneGrpcGeyserClient;
-use solana_transaction_status::UiTransactionEncoding;
+use drop_in::crawler;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 use yellowstone_grpc_proto::geyser::{CommitmentLevel, SubscribeRequestFilterTransactions};
@@ -78,15 +78,6 @@ async fn main() -> Result<(), Box<dyn Error>> {
         .instruction(carbon_token_program_decoder::TokenProgramDecoder, print("token"))
         .build()?;
     Ok(pipeline.run().await?)
-}
-
-fn crawler(url: &str, last_slot: u64) -> RpcBlockCrawler {
-    let config = RpcBlockConfig {
-        encoding: Some(UiTransactionEncoding::Base64),
-        max_supported_transaction_version: Some(1),
-        ..Default::default()
-    };
-    RpcBlockCrawler::new(url.into(), 1, Some(last_slot), None, config, None, None)
 }
 
 async fn messages(crawler: RpcBlockCrawler) -> Result<StreamMessageClient, Box<dyn Error>> {

@@ -30,10 +30,10 @@ use carbon_pumpfun_decoder::{
         postgres::{PumpfunInstructionWithMetadata, PumpfunInstructionsMigration},
     },
 };
-use carbon_rpc_block_crawler_datasource::{RpcBlockConfig, RpcBlockCrawler};
+use carbon_rpc_block_crawler_datasource::RpcBlockCrawler;
 use carbon_stream_message_datasource::{StreamMessageClient, UnifiedMessage};
+use drop_in::crawler;
 use solana_account::Account;
-use solana_transaction_status::UiTransactionEncoding;
 use sqlx::PgPool;
 use sqlx_migrator::{Info, Migrate, Migrator, Plan};
 use tokio::{net::TcpListener, sync::mpsc};
@@ -79,15 +79,6 @@ async fn store(pool: &PgPool, crawler: RpcBlockCrawler) -> Outcome {
         .account(PumpfunDecoder, PostgresJsonAccountProcessor::new(pool.clone()))
         .build()?;
     Ok(pipeline.run().await?)
-}
-
-fn crawler(url: &str, last_slot: u64) -> RpcBlockCrawler {
-    let config = RpcBlockConfig {
-        encoding: Some(UiTransactionEncoding::Base64),
-        max_supported_transaction_version: Some(1),
-        ..Default::default()
-    };
-    RpcBlockCrawler::new(url.into(), 1, Some(last_slot), None, config, None, None)
 }
 
 async fn a_write_and_then_an_older_one() -> Outcome<StreamMessageClient> {

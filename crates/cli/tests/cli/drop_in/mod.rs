@@ -29,7 +29,7 @@ struct Builds {
 
 static BUILDS: LazyLock<Builds> = LazyLock::new(|| {
     let project = Outside::new("drop-in").linted();
-    for name in ["Cargo.toml", "Cargo.lock", "src/main.rs", "src/bin/tables.rs"] {
+    for name in ["Cargo.toml", "Cargo.lock", "src/lib.rs", "src/main.rs", "src/bin/tables.rs"] {
         project.write(name, original(name));
     }
     let crates = carbon_crates_in(&project);
